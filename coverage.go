@@ -1,0 +1,60 @@
+package reviewkit
+
+// Status says how much of a review was done. Only a complete review without
+// findings is an all-clear.
+type Status string
+
+// The statuses of a review.
+const (
+	// StatusComplete means that every file was reviewed or skipped by rule.
+	StatusComplete Status = "complete"
+	// StatusPartial means that some work was done and some was lost.
+	StatusPartial Status = "partial"
+	// StatusFailed means that no reviewer finished.
+	StatusFailed Status = "failed"
+)
+
+// Coverage accounts for every changed file, each in exactly one list.
+type Coverage struct {
+	Reviewed []string      `json:"reviewed"`
+	Skipped  []SkippedFile `json:"skipped"`
+}
+
+// SkippedFile is a changed file that was not fully reviewed.
+type SkippedFile struct {
+	Path   string     `json:"path"`
+	Reason SkipReason `json:"reason"`
+	// Detail says more, for a person, where there is more to say.
+	Detail string `json:"detail,omitempty"`
+}
+
+// SkipReason says why a file was not reviewed.
+type SkipReason string
+
+// Files skipped by rule. They leave a review complete.
+const (
+	SkipIgnored   SkipReason = "ignored"
+	SkipBinary    SkipReason = "binary"
+	SkipGenerated SkipReason = "generated"
+	SkipVendored  SkipReason = "vendored"
+	SkipLockFile  SkipReason = "lock file"
+)
+
+// Files that were lost. They make a review partial or failed.
+const (
+	SkipTooLarge  SkipReason = "too large"
+	SkipBudget    SkipReason = "budget"
+	SkipTimeout   SkipReason = "timeout"
+	SkipCancelled SkipReason = "cancelled"
+	SkipError     SkipReason = "error"
+)
+
+// ByRule reports whether the file was skipped on purpose.
+func (r SkipReason) ByRule() bool {
+	switch r {
+	case SkipIgnored, SkipBinary, SkipGenerated, SkipVendored, SkipLockFile:
+		return true
+	default:
+		return false
+	}
+}

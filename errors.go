@@ -1,0 +1,72 @@
+package reviewkit
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// The kinds of error that adapters and engines return. Test for them with
+// [errors.Is]; no caller needs to inspect a vendor's error.
+var (
+	// ErrInvalid is a request or a setting that can never work as it stands.
+	ErrInvalid = errors.New("invalid input")
+	// ErrNotFound is a repository, revision, model or comment that is not there.
+	ErrNotFound = errors.New("not found")
+	// ErrUnauthorized is a credential that is missing, wrong or expired.
+	ErrUnauthorized = errors.New("unauthorized")
+	// ErrForbidden is a valid credential that lacks a permission or a quota.
+	ErrForbidden = errors.New("forbidden")
+	// ErrTooLarge is an input past a stated limit.
+	ErrTooLarge = errors.New("too large")
+	// ErrRateLimited is a refusal that ends with time. It is transient.
+	ErrRateLimited = errors.New("rate limited")
+	// ErrUnavailable is a service that is down, stalled or cut off. It is transient.
+	ErrUnavailable = errors.New("unavailable")
+)
+
+// Error is a failure of a known kind. [errors.Is] matches both its Kind and
+// its cause.
+type Error struct {
+	// Kind is one of the Err values of this module.
+	Kind error
+	// Message is one line for a person: the cause and, where known, the cure.
+	Message string
+	// RetryAfter is the wait that the service asked for, or zero.
+	RetryAfter time.Duration
+	// Err is the underlying cause, or nil.
+	Err error
+}
+
+// Errorf returns an [*Error] of the given kind. It formats like [fmt.Errorf],
+// so %w keeps a cause.
+func Errorf(kind error, format string, args ...any) error {
+	cause := fmt.Errorf(format, args...)
+	return &Error{Kind: kind, Message: cause.Error(), Err: cause}
+}
+
+func (e *Error) Error() string {
+	if e.Message == "" && e.Kind != nil {
+		return e.Kind.Error()
+	}
+	return e.Message
+}
+
+// Is reports whether target is the error's kind.
+func (e *Error) Is(target error) bool { return errors.Is(e.Kind, target) }
+
+// Unwrap returns the cause.
+func (e *Error) Unwrap() error { return e.Err }
+
+// IsTransient reports whether the same request may succeed later.
+func IsTransient(err error) bool {
+	return errors.Is(err, ErrRateLimited) || errors.Is(err, ErrUnavailable)
+}
+
+// RetryAfter returns the wait that err's service asked for, or zero.
+func RetryAfter(err error) time.Duration {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.RetryAfter
+	}
+	return 0
+}

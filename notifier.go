@@ -1,0 +1,54 @@
+package reviewkit
+
+import "context"
+
+// Notifier takes progress and reports out of a job.
+//
+// An implementation is safe for concurrent use, accepts kinds of event that it
+// does not know, and does not modify an event. Engines call it in line and in
+// order, so it should return quickly; an error is logged and never fails the job.
+type Notifier interface {
+	Notify(ctx context.Context, event Event) error
+}
+
+// NotifierFunc makes a [Notifier] of a function.
+type NotifierFunc func(ctx context.Context, event Event) error
+
+// Notify calls f.
+func (f NotifierFunc) Notify(ctx context.Context, event Event) error { return f(ctx, event) }
+
+// EventKind says what an [Event] reports.
+type EventKind string
+
+// The kinds of event.
+const (
+	// EventProgress is a step of a job that is still running.
+	EventProgress EventKind = "progress"
+	// EventReport is the outcome of a job.
+	EventReport EventKind = "report"
+)
+
+// Event is one message from a job.
+type Event struct {
+	Kind EventKind `json:"kind"`
+	// JobID is the caller's name for the job. ParentID names the job that this
+	// one follows up, if any.
+	JobID    string   `json:"jobId,omitempty"`
+	ParentID string   `json:"parentId,omitempty"`
+	Progress Progress `json:"progress"`
+	// Markdown and Findings are set on a report.
+	Markdown string    `json:"markdown,omitempty"`
+	Findings []Finding `json:"findings,omitempty"`
+	// Usage is the job's total so far.
+	Usage Usage `json:"usage"`
+}
+
+// Progress says where a job stands.
+type Progress struct {
+	Step    string `json:"step"`
+	Message string `json:"message"`
+	// Percent is an estimate from 0 to 100 that never falls.
+	Percent int `json:"percent"`
+	// Output is the last lines printed by the job's commands.
+	Output string `json:"output"`
+}

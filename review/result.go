@@ -1,0 +1,41 @@
+package review
+
+import "github.com/reviewkit/reviewkit"
+
+// Strategy is how a change was divided among agents. The engine picks it.
+type Strategy string
+
+// The strategies.
+const (
+	// StrategyStandard shows every reviewer the whole diff. It is for changes of
+	// fewer than 2,000 lines.
+	StrategyStandard Strategy = "standard"
+	// StrategyModules (module-scoped agent loops) packs the directories of a
+	// larger diff into slices, reviews them side by side, then looks across them.
+	StrategyModules Strategy = "msal"
+	// StrategyFocused takes a larger diff that does not split by directory in
+	// rounds, riskiest part first, each told what the earlier ones found.
+	StrategyFocused Strategy = "focused"
+)
+
+// Result is the outcome of a review. No list in it is nil.
+type Result struct {
+	Status   reviewkit.Status `json:"status"`
+	Strategy Strategy         `json:"strategy"`
+	// Change is what was asked for, and MergeBase the old side of its diff.
+	Change    reviewkit.Change `json:"change"`
+	MergeBase string           `json:"mergeBase"`
+	// Summary is Markdown. Unless the review is complete, it starts by saying so.
+	Summary string `json:"summary"`
+	// Findings are sorted worst first, then by path and line.
+	Findings []reviewkit.Finding `json:"findings"`
+	Coverage reviewkit.Coverage  `json:"coverage"`
+	// Problems says why the review is not complete, one line for each cause.
+	Problems []string        `json:"problems"`
+	Usage    reviewkit.Usage `json:"usage"`
+}
+
+// Clean reports whether the review is an all-clear: complete, with no findings.
+func (r Result) Clean() bool {
+	return r.Status == reviewkit.StatusComplete && len(r.Findings) == 0
+}
