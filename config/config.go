@@ -1,0 +1,147 @@
+package config
+
+import (
+	"reflect"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/review"
+)
+
+// A key is one struct field. The decoder, the checks, the defaults and the
+// schema all read its tags: json names it, default gives its value when left
+// out, validate bounds it and jsonschema describes it.
+
+// Path is where a repository keeps its settings.
+const Path = ".github/pr-review.json"
+
+// formatVersion is the newest version of the format that this package reads.
+const formatVersion = 1
+
+// Config is the effective settings of a repository. Its JSON form has the
+// defaults and the prompts filled in, and loads again. To build one in code,
+// start from [Default].
+type Config struct {
+	// Source says where the settings came from: a file, "path@revision" or
+	// "built-in defaults".
+	Source string `json:"-"`
+
+	Schema     string        `json:"$schema,omitempty" jsonschema:"Where an editor finds this schema. It is never fetched."`
+	Version    int           `json:"version" default:"1" validate:"min=1,max=1" jsonschema:"The version of the format."`
+	Defaults   Defaults      `json:"defaults" jsonschema:"What an agent uses unless it says otherwise."`
+	Reviewers  []Reviewer    `json:"reviewers" validate:"max=50,dive" jsonschema:"Replaces the built-in reviewers. A list of only disabled built-in ones means all the others."`
+	Verifier   Verifier      `json:"verifier" jsonschema:"The agent that tries to refute each finding and writes the summary."`
+	Effort     review.Effort `json:"effort" default:"normal" validate:"oneof=fast normal thorough" jsonschema:"Whether reviewers share one agent: always (fast), on a large diff (normal) or never (thorough)."`
+	Language   string        `json:"language,omitempty" jsonschema:"The language that findings are written in. English if left out."`
+	Ignore     []string      `json:"ignore" validate:"dive,glob" jsonschema:"Globs of files that reach no model."`
+	Rules      []Rule        `json:"rules" validate:"dive" jsonschema:"Instructions for parts of the repository."`
+	Context    Context       `json:"context" jsonschema:"Shows reviewers whole files beside the diff. Off if this key is left out."`
+	Limits     Limits        `json:"limits" jsonschema:"Bounds on one job."`
+	Resolution Resolution    `json:"resolution" jsonschema:"The check of whether earlier findings were fixed."`
+	Resolve    Resolve       `json:"resolve" jsonschema:"The loop that fixes findings."`
+}
+
+// Default returns the settings of a repository that has no file.
+func Default() Config {
+	cfg := Config{Source: "built-in defaults"}
+	setDefaults(reflect.ValueOf(&cfg).Elem())
+	cfg.Reviewers = builtinReviewers()
+	cfg.Context.Enabled = false
+	return cfg
+}
+
+// Defaults are what an agent uses unless it says otherwise.
+type Defaults struct {
+	Model string `json:"model,omitempty" jsonschema:"The model of agents that name none, as provider/model."`
+}
+
+// Agent holds the keys that reviewers, the verifier and the resolution check share.
+type Agent struct {
+	Enabled bool   `json:"enabled" default:"true" jsonschema:"Whether this agent runs."`
+	Prompt  string `json:"prompt,omitempty" jsonschema:"Replaces the built-in prompt. The output format is always added."`
+	// PromptFile is empty once an enabled agent is loaded: its text is in Prompt.
+	PromptFile  string   `json:"promptFile,omitempty" jsonschema:"A file that holds the prompt, relative to the repository's root or else to this file's folder. It wins over prompt."`
+	Model       string   `json:"model,omitempty" jsonschema:"This agent's own model, as provider/model."`
+	Temperature *float64 `json:"temperature,omitempty" validate:"omitnil,min=0,max=2" jsonschema:"The sampling temperature. The provider's default if left out."`
+}
+
+// Reviewer is one point of view on a change.
+type Reviewer struct {
+	Name  string `json:"name" validate:"required" jsonschema:"A unique name. With no prompt, a built-in reviewer's name selects its prompt."`
+	Focus string `json:"focus,omitempty" jsonschema:"A short addition to the prompt, such as: SQL and migrations."`
+	Agent
+}
+
+// Verifier is the agent that tries to refute each finding and writes the summary.
+type Verifier struct {
+	Agent
+	Level    reviewkit.Severity `json:"level" default:"suggestion" validate:"oneof=critical important suggestion" jsonschema:"The lowest severity kept."`
+	Diagrams bool               `json:"diagrams" default:"false" jsonschema:"Whether the summary has a Mermaid diagram of the change."`
+}
+
+// Rule is an instruction that applies to some files.
+type Rule struct {
+	Paths        []string `json:"paths" validate:"dive,glob" jsonschema:"Globs of the files that the rule covers. None means every file."`
+	Instructions string   `json:"instructions" validate:"required" jsonschema:"What reviewers are told about those files."`
+}
+
+// Context says how much reviewers are shown beyond the hunks. They get whole
+// files only if both Enabled and Include.ChangedFiles are set.
+type Context struct {
+	Enabled        bool    `json:"enabled" default:"true" jsonschema:"Whether reviewers are shown whole files."`
+	MaxFileSizeKB  int     `json:"maxFileSizeKb" default:"100" validate:"min=1,max=1000" jsonschema:"The largest file shown whole, in KiB."`
+	MaxTotalSizeKB int     `json:"maxTotalSizeKb" default:"500" validate:"min=10,max=5000" jsonschema:"The bound on all such files together, in KiB."`
+	Include        Include `json:"include" jsonschema:"Which files are shown whole."`
+}
+
+// Include says which files reviewers are shown whole.
+type Include struct {
+	ChangedFiles bool `json:"changedFiles" default:"true" jsonschema:"The files that the change touches."`
+}
+
+// Limits bound one job.
+type Limits struct {
+	MaxTokens     int      `json:"maxTokens" default:"5000000" validate:"min=1" jsonschema:"A job's whole input, cached or not, and its output."`
+	MaxComments   int      `json:"maxComments" default:"20" validate:"min=0" jsonschema:"The most inline comments in one published review."`
+	MaxConcurrent int      `json:"maxConcurrent" default:"8" validate:"min=1,max=256" jsonschema:"The most model calls in flight."`
+	Timeout       Duration `json:"timeout" default:"30m" validate:"gt=0" jsonschema:"The ceiling on a whole review."`
+}
+
+// Resolution is the check of whether earlier findings were fixed.
+type Resolution struct {
+	Agent
+	Trigger Trigger `json:"trigger" default:"first-push" validate:"oneof=first-push all-pushes on-request" jsonschema:"When a pull request is reviewed unasked: on opening, on every push, or never."`
+}
+
+// Trigger says when a pull request is reviewed without a request.
+type Trigger string
+
+// The triggers.
+const (
+	TriggerFirstPush Trigger = "first-push"
+	TriggerAllPushes Trigger = "all-pushes"
+	TriggerOnRequest Trigger = "on-request"
+)
+
+// Resolve is the loop that fixes findings.
+type Resolve struct {
+	MaxRounds      int                `json:"maxRounds" default:"5" validate:"min=1,max=100" jsonschema:"The most rounds of fixing and self-review."`
+	MinSeverity    reviewkit.Severity `json:"minSeverity" default:"important" validate:"oneof=critical important suggestion" jsonschema:"The lowest severity fixed after the first self-review."`
+	AllowUnchecked bool               `json:"allowUnchecked" default:"false" jsonschema:"Whether fixes may be pushed when there is no check to run."`
+	Supersede      bool               `json:"supersede" default:"true" jsonschema:"Whether a new pull request may be opened when a fork refuses the push."`
+	CITimeout      Duration           `json:"ciTimeout" default:"10m" jsonschema:"How long CI is watched after a push. 0s does not wait."`
+	Setup          Commands           `json:"setup" validate:"dive,required" jsonschema:"A shell line, or a list of them, run before the checks."`
+	Checks         []Check            `json:"checks" validate:"dive" jsonschema:"Commands that must pass before a push."`
+}
+
+// Commands are shell lines. A file may give a single one without a list.
+type Commands []string
+
+// Check is a command that must pass before fixes are pushed.
+type Check struct {
+	Name     string   `json:"name,omitempty" jsonschema:"What reports call the check."`
+	Run      string   `json:"run" validate:"required" jsonschema:"A shell line."`
+	Dir      string   `json:"dir,omitempty" validate:"repopath" jsonschema:"Where it runs, relative to the repository's root."`
+	Paths    []string `json:"paths" validate:"dive,glob" jsonschema:"Globs of the files whose change calls for the check. None means always."`
+	Timeout  Duration `json:"timeout" default:"10m" validate:"gt=0" jsonschema:"How long it may run."`
+	Optional bool     `json:"optional" default:"false" jsonschema:"Whether a push may go ahead although it fails."`
+}
