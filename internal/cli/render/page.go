@@ -1,0 +1,205 @@
+package render
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/rivo/uniseg"
+)
+
+// Style says what the reader's screen can show. The zero value suits a pipe.
+type Style struct {
+	Color bool
+	// Width is the number of columns to wrap prose to, or 0 to leave lines whole.
+	Width int
+}
+
+// ink is the parameter of an ANSI colour sequence. Only the terminal's own
+// palette is used, so that both light and dark themes work.
+type ink string
+
+const (
+	plain      ink = ""
+	bold       ink = "1"
+	dim        ink = "2"
+	red        ink = "31"
+	green      ink = "32"
+	cyan       ink = "36"
+	boldRed    ink = "1;31"
+	boldGreen  ink = "1;32"
+	boldYellow ink = "1;33"
+	boldBlue   ink = "1;34"
+)
+
+// Prose is hard to read in lines much longer than maxWidth.
+const (
+	maxWidth = 100
+	minWidth = 10
+)
+
+// span is a run of text in one ink. It is already safe to print.
+type span struct {
+	ink  ink
+	text string
+}
+
+// page builds the text for a terminal or a pipe.
+type page struct {
+	style Style
+	out   strings.Builder
+}
+
+// line writes spans as they are, and ends the line.
+func (p *page) line(spans ...span) {
+	for _, s := range spans {
+		if p.style.Color && s.ink != plain && s.text != "" {
+			p.out.WriteString("\x1b[" + string(s.ink) + "m" + s.text + "\x1b[0m")
+		} else {
+			p.out.WriteString(s.text)
+		}
+	}
+	p.out.WriteByte('\n')
+}
+
+// gap leaves one empty line after whatever came before.
+func (p *page) gap() {
+	if out := p.out.String(); out != "" && !strings.HasSuffix(out, "\n\n") {
+		p.line()
+	}
+}
+
+// wrapped writes lead and then spans, with later lines hanging under the first.
+func (p *page) wrapped(lead span, spans ...span) {
+	if p.style.Width == 0 {
+		p.line(append([]span{lead}, spans...)...)
+		return
+	}
+	indent := uniseg.StringWidth(lead.text)
+	for _, row := range wrap(spans, max(min(p.style.Width, maxWidth)-indent, minWidth)) {
+		p.line(append([]span{lead}, row...)...)
+		lead = span{plain, strings.Repeat(" ", indent)}
+	}
+}
+
+// cell is one character as a reader sees it.
+type cell struct {
+	span
+	width int
+}
+
+// wrap breaks spans into rows at spaces, and beside the wide characters of
+// scripts that use none. A word longer than a row is broken where the row ends.
+func wrap(spans []span, width int) [][]span {
+	var cells []cell
+	for _, s := range spans {
+		for chars := uniseg.NewGraphemes(s.text); chars.Next(); {
+			cells = append(cells, cell{span{s.ink, chars.Str()}, chars.Width()})
+		}
+	}
+	var rows [][]span
+	for {
+		end := rowEnd(cells, width)
+		rows = append(rows, joinCells(cells[:end]))
+		for cells = cells[end:]; len(cells) > 0 && cells[0].text == " "; {
+			cells = cells[1:]
+		}
+		if len(cells) == 0 {
+			return rows
+		}
+	}
+}
+
+func rowEnd(cells []cell, width int) int {
+	used, lastBreak := 0, 0
+	for i, c := range cells {
+		if c.text == " " || c.width > 1 {
+			lastBreak = i
+		}
+		if used += c.width; used > width {
+			if lastBreak > 0 {
+				return lastBreak
+			}
+			return max(i, 1)
+		}
+	}
+	return len(cells)
+}
+
+func joinCells(cells []cell) []span {
+	var spans []span
+	for _, c := range cells {
+		if last := len(spans) - 1; last >= 0 && spans[last].ink == c.ink {
+			spans[last].text += c.text
+		} else {
+			spans = append(spans, c.span)
+		}
+	}
+	return spans
+}
+
+var (
+	fenceLine  = regexp.MustCompile("^\\s*(```+|~~~+)[^`]*$")
+	listMarker = regexp.MustCompile(`^ *([-*+] +|\d+[.)] +|> ?)?`)
+	inlineMark = regexp.MustCompile("`[^`]+`|\\B\\*\\*[^*`\\s][^*`]*\\*\\*\\B")
+)
+
+// prose writes a model's Markdown line by line, so that nothing in it is lost:
+// text is wrapped, and fenced code is left whole.
+func (p *page) prose(indent, markdown string) {
+	fence := ""
+	for _, line := range lines(strings.TrimSpace(markdown)) {
+		line = expandTabs(line)
+		match := fenceLine.FindStringSubmatch(line)
+		switch {
+		case match != nil && strings.HasPrefix(match[1], fence):
+			if fence == "" {
+				fence = match[1]
+			} else {
+				fence = ""
+			}
+			p.line(span{dim, indent + line})
+		case fence != "":
+			p.line(span{cyan, indent + line})
+		case strings.TrimSpace(line) == "":
+			p.gap()
+		default:
+			marker := listMarker.FindString(line)
+			p.wrapped(span{plain, indent + marker}, p.inline(plain, line[len(marker):])...)
+		}
+	}
+}
+
+// inline turns the marks for code and bold text into colour, where there is any.
+func (p *page) inline(base ink, line string) []span {
+	if !p.style.Color {
+		return []span{{base, line}}
+	}
+	var spans []span
+	done := 0
+	for _, at := range inlineMark.FindAllStringIndex(line, -1) {
+		marked := span{cyan, line[at[0]+1 : at[1]-1]}
+		if line[at[0]] == '*' {
+			marked = span{bold, line[at[0]+2 : at[1]-2]}
+		}
+		spans = append(spans, span{base, line[done:at[0]]}, marked)
+		done = at[1]
+	}
+	return append(spans, span{base, line[done:]})
+}
+
+func expandTabs(line string) string { return strings.ReplaceAll(line, "\t", "    ") }
+
+// Truncate cuts one line of text to a number of columns, and marks the cut.
+func Truncate(line string, width int) string {
+	if uniseg.StringWidth(line) <= width {
+		return line
+	}
+	used := 0
+	for chars := uniseg.NewGraphemes(line); chars.Next(); {
+		if used += chars.Width(); used >= width {
+			end, _ := chars.Positions()
+			return line[:end] + "…"
+		}
+	}
+	return line
+}

@@ -1,0 +1,58 @@
+package render
+
+import (
+	"slices"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/review"
+)
+
+// Review is the result of a review, with what it was run with.
+type Review struct {
+	review.Result
+	// Models names the models that were called.
+	Models []string `json:"models"`
+	// Config says where the configuration came from.
+	Config string `json:"config"`
+}
+
+// Redacted returns a copy with redact applied to all its free text. This comes
+// before rendering, because wrapping or escaping would disguise a secret.
+func (r Review) Redacted(redact func(string) string) Review {
+	r.Summary, r.Config = redact(r.Summary), redact(r.Config)
+	r.Models = each(r.Models, redact)
+	r.Problems = each(r.Problems, redact)
+	r.Coverage.Reviewed = each(r.Coverage.Reviewed, redact)
+	r.Coverage.Skipped = each(r.Coverage.Skipped, func(file reviewkit.SkippedFile) reviewkit.SkippedFile {
+		file.Path, file.Detail = redact(file.Path), redact(file.Detail)
+		return file
+	})
+	r.Findings = each(r.Findings, func(f reviewkit.Finding) reviewkit.Finding {
+		f.Path, f.Title, f.Body, f.Code = redact(f.Path), redact(f.Title), redact(f.Body), redact(f.Code)
+		f.Reviewers = each(f.Reviewers, redact)
+		// Applied with a placeholder in it, a suggestion would damage the code.
+		if redact(f.Suggestion) != f.Suggestion {
+			f.Suggestion = ""
+		}
+		return f
+	})
+	return r
+}
+
+func each[T any](items []T, change func(T) T) []T {
+	items = slices.Clone(items)
+	for i, item := range items {
+		items[i] = change(item)
+	}
+	return items
+}
+
+// withLists makes empty lists of nil ones, which JSON would print as null.
+func (r Review) withLists() Review {
+	r.Models = append([]string{}, r.Models...)
+	r.Problems = append([]string{}, r.Problems...)
+	r.Findings = append([]reviewkit.Finding{}, r.Findings...)
+	r.Coverage.Reviewed = append([]string{}, r.Coverage.Reviewed...)
+	r.Coverage.Skipped = append([]reviewkit.SkippedFile{}, r.Coverage.Skipped...)
+	return r
+}
