@@ -5,15 +5,19 @@ import (
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
+	gfm "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/parser"
 	source "github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 )
 
 // goldmark takes quadratic time on some input. These limits are far above what
-// people write, and hold the worst comment to some tens of milliseconds.
+// people write, and hold the worst comment to a fraction of a second.
 const (
-	maxNesting    = 64
+	maxNesting   = 64
+	maxFootnotes = 256
+	// maxBlockLines counts each line once for every block that it lies in.
+	maxBlockLines = 1 << 18
 	maxTableCells = 1 << 16
 	// maxRescanned is how many bytes the parser may read ahead in vain.
 	maxRescanned = 4 << 20
@@ -33,6 +37,8 @@ type document struct {
 	unchecked map[ast.Node]bool
 
 	tooComplex bool
+	footnotes  int
+	blockLines int
 	tableCells int
 	rescanned  int
 	brackets   []int // the offsets of the current block's open brackets
@@ -66,14 +72,18 @@ func parseMarkdown(src []byte) (*document, bool) {
 	return doc, !doc.tooComplex
 }
 
-// blockParser limits nesting and records where blocks start.
+// blockParser enforces the limits on blocks and records where they start.
 type blockParser struct {
 	parser.BlockParser
 	doc *document
 }
 
 func (p blockParser) Open(parent ast.Node, reader source.Reader, pc parser.Context) (ast.Node, parser.State) {
-	if p.doc.tooComplex = p.doc.tooComplex || len(pc.OpenedBlocks()) > maxNesting; p.doc.tooComplex {
+	if len(pc.OpenedBlocks()) > maxNesting || p.doc.footnotes > maxFootnotes {
+		p.doc.tooComplex = true
+	}
+	// goldmark panics on a list without an item.
+	if p.doc.tooComplex && parent.Kind() != ast.KindList {
 		return nil, parser.NoChildren
 	}
 	_, line := reader.PeekLine()
@@ -81,7 +91,18 @@ func (p blockParser) Open(parent ast.Node, reader source.Reader, pc parser.Conte
 	if node != nil {
 		p.doc.spans[node] = line
 	}
+	if _, ok := node.(*gfm.Footnote); ok {
+		p.doc.footnotes++
+	}
 	return node, state
+}
+
+func (p blockParser) Continue(node ast.Node, reader source.Reader, pc parser.Context) parser.State {
+	if p.doc.blockLines++; p.doc.blockLines > maxBlockLines {
+		p.doc.tooComplex = true
+		return parser.Close
+	}
+	return p.BlockParser.Continue(node, reader, pc)
 }
 
 // tableTransformer limits the size of tables, whose short rows are padded.
@@ -130,7 +151,7 @@ func (p inlineParser) Parse(block ast.Node, reader source.Reader, pc parser.Cont
 // lookahead returns how far a parser may read before it gives up on the start
 // of line, given the bytes left in the block.
 func lookahead(line []byte, left int) int {
-	for _, opener := range [...]string{"](", "<!", "<?"} {
+	for _, opener := range [...]string{"](", "<!", "<?", "`"} {
 		if bytes.HasPrefix(line, []byte(opener)) {
 			return left
 		}
@@ -138,7 +159,8 @@ func lookahead(line []byte, left int) int {
 	return 0
 }
 
-// linkParser gives up on a block in which goldmark would overlook a link.
+// linkParser gives up on a block in which goldmark would overlook a link, or
+// read nested brackets over and over.
 type linkParser struct{ inlineParser }
 
 func (p linkParser) Parse(block ast.Node, reader source.Reader, pc parser.Context) ast.Node {
@@ -148,9 +170,12 @@ func (p linkParser) Parse(block ast.Node, reader source.Reader, pc parser.Contex
 	case line[0] == '[' || bytes.HasPrefix(line, []byte("![")):
 		doc.brackets = append(doc.brackets, at.Start)
 	case line[0] == ']' && len(doc.brackets) > 0:
-		doc.brackets = doc.brackets[:len(doc.brackets)-1]
-		spread := len(doc.brackets) > 0 && doc.brackets[len(doc.brackets)-1]-doc.brackets[0] > maxBracketSpread
-		if spread && (bytes.HasPrefix(line, []byte("](")) || bytes.HasPrefix(line, []byte("]["))) {
+		last := len(doc.brackets) - 1
+		doc.rescanned += at.Start - doc.brackets[last]
+		overlooked := last > 0 && doc.brackets[last-1]-doc.brackets[0] > maxBracketSpread &&
+			(bytes.HasPrefix(line, []byte("](")) || bytes.HasPrefix(line, []byte("][")))
+		doc.brackets = doc.brackets[:last]
+		if overlooked || last > 0 && doc.rescanned > maxRescanned {
 			doc.unchecked[block] = true
 		}
 	}

@@ -14,11 +14,21 @@ const ellipsis = "…"
 // that a model can quote it. Equal input gives equal output.
 func Fence(label, s string) string {
 	if strings.Contains(s, "<") {
-		const gap = `[\s\pZ\pC]*`
-		lookalike := regexp.MustCompile(`(?i)<(` + gap + `/?` + gap + regexp.QuoteMeta(label) + `\b)`)
-		s = lookalike.ReplaceAllString(s, "&lt;$1")
+		s = tagLookalike(label).ReplaceAllString(s, "&lt;$1")
 	}
 	return "<" + label + ">\n" + withFinalNewline(s) + "</" + label + ">"
+}
+
+// tagLookalike matches the start of label's tags in any letter case and with
+// invisible characters anywhere, but not a comparison such as "i < label".
+func tagLookalike(label string) *regexp.Regexp {
+	const unseen = `[\p{Cf}\p{Mn}]*`
+	var name strings.Builder
+	for _, r := range label {
+		name.WriteString(regexp.QuoteMeta(string(r)) + unseen)
+	}
+	const gap = `[\s\pZ\p{Cf}]*`
+	return regexp.MustCompile(`(?i)<((?:` + gap + `/` + gap + `|` + unseen + `)` + name.String() + `(?:[^\w<-]|$))`)
 }
 
 // CodeBlock returns s as a fenced Markdown code block that no content can end

@@ -21,22 +21,21 @@ const (
 // (LF and CRLF), emoji sequences and the joiners of scripts that need them
 // stay. It does not allocate when there is nothing to spell out.
 func Visible(s string) string {
-	return replaceInvisible(s, func(out *strings.Builder, char string) {
-		if r, size := utf8.DecodeRuneInString(char); r != utf8.RuneError || size > 1 {
-			fmt.Fprintf(out, "<%U>", r)
-		} else {
-			fmt.Fprintf(out, "<0x%02X>", char[0])
+	return replaceInvisible(s, func(char string) string {
+		if r, _ := utf8.DecodeRuneInString(char); r != utf8.RuneError {
+			return fmt.Sprintf("<%U>", r)
 		}
+		return fmt.Sprintf("<0x%02X>", char[0])
 	})
 }
 
 func dropInvisible(s string) string {
-	return replaceInvisible(s, func(*strings.Builder, string) {})
+	return replaceInvisible(s, func(string) string { return "" })
 }
 
-// replaceInvisible copies s, and lets replace write what stands for each
-// invisible character or invalid byte.
-func replaceInvisible(s string, replace func(out *strings.Builder, char string)) string {
+// replaceInvisible returns s with each invisible character and invalid byte
+// passed through replace.
+func replaceInvisible(s string, replace func(char string) string) string {
 	var out strings.Builder
 	copied := 0
 	for i := 0; i < len(s); {
@@ -54,7 +53,7 @@ func replaceInvisible(s string, replace func(out *strings.Builder, char string))
 				out.Grow(len(s))
 			}
 			out.WriteString(s[copied:i])
-			replace(&out, s[i:i+size])
+			out.WriteString(replace(s[i : i+size]))
 			copied = i + size
 		}
 		i += size
