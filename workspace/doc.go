@@ -1,0 +1,16 @@
+// Package workspace adapts a local git repository to [reviewkit.Workspace].
+//
+// [Open] a repository, turn two revisions or the working tree into a
+// [reviewkit.Change] with [Repository.Change], and hand both to an engine. It
+// needs the git program, version 2.30 or later.
+//
+// The repository's index, refs, objects and files are only read. Whatever git
+// must write (a snapshot of the working tree, or objects that a partial clone
+// lacks) goes to a private directory that [Repository.Close] removes. Content
+// is read where git sees no configuration and no attributes, so neither the
+// user's settings nor the change under review can alter a diff or a search.
+// Hooks never run.
+//
+// A diff may have 10,000 files, 64 MiB and two million lines, omitted files
+// aside. A larger one is [reviewkit.ErrTooLarge].
+package workspace

@@ -1,0 +1,114 @@
+package workspace
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+)
+
+// binaryProbeBytes is how far git, too, looks for a NUL.
+const binaryProbeBytes = 8000
+
+// entry is a file in a tree. The zero value is one that does not exist.
+type entry struct {
+	path string
+	mode reviewkit.FileMode
+	id   string
+}
+
+func (e entry) isBlob() bool { return e.mode != "" && e.mode != reviewkit.ModeSubmodule }
+
+// parseEntry reads git's octal mode. A directory, like the absent side of a
+// change, has no FileMode.
+func parseEntry(octal, id, path string) (entry, error) {
+	const kind, directory, regular, symlink, submodule, executable = 0o170000, 0o040000, 0o100000, 0o120000, 0o160000, 0o100
+	e := entry{path: path, id: id}
+	bits, err := strconv.ParseUint(octal, 8, 32)
+	switch {
+	case err != nil || !isObjectID(id) || path == "":
+		return entry{}, malformed("entry", octal+" "+id+" "+path)
+	case bits == 0:
+		return entry{}, nil
+	case bits&kind == regular && bits&executable != 0:
+		e.mode = reviewkit.ModeExecutable
+	case bits&kind == regular:
+		e.mode = reviewkit.ModeRegular
+	case bits&kind == symlink:
+		e.mode = reviewkit.ModeSymlink
+	case bits&kind == submodule:
+		e.mode = reviewkit.ModeSubmodule
+	case bits&kind != directory:
+		return entry{}, malformed("file mode", octal)
+	}
+	return e, nil
+}
+
+func isObjectID(s string) bool {
+	const sha1Digits, sha256Digits = 40, 64
+	return (len(s) == sha1Digits || len(s) == sha256Digits) && strings.Trim(s, "0123456789abcdef") == ""
+}
+
+func isBinary(start []byte) bool {
+	return bytes.IndexByte(start[:min(len(start), binaryProbeBytes)], 0) >= 0
+}
+
+// objectReader reads any number of objects through one git process.
+type objectReader struct {
+	requests io.Writer
+	replies  *bufio.Reader
+	content  *bufio.Reader
+}
+
+func newObjectReader(requests io.Writer, replies *bufio.Reader) *objectReader {
+	return &objectReader{requests: requests, replies: replies, content: bufio.NewReaderSize(nil, pipeBufferBytes)}
+}
+
+// withObjects lends use an objectReader.
+func (r *Repository) withObjects(ctx context.Context, use func(*objectReader) error) error {
+	stdin, requests, err := os.Pipe()
+	if err != nil {
+		return failure(ctx, "cat-file", "", err)
+	}
+	defer func() { _, _ = stdin.Close(), requests.Close() }()
+	return r.sealed.stream(ctx, stdin, []string{"cat-file", "--batch"}, func(replies *bufio.Reader) error {
+		return errors.Join(use(newObjectReader(requests, replies)), requests.Close())
+	})
+}
+
+// read streams an object to visit, and discards what visit leaves unread.
+func (o *objectReader) read(name string, visit func(content *bufio.Reader, size int64) error) error {
+	if _, err := io.WriteString(o.requests, name+"\n"); err != nil {
+		return malformed("object", name)
+	}
+	header, err := o.replies.ReadString('\n')
+	if strings.HasSuffix(header, " missing\n") {
+		return reviewkit.Errorf(reviewkit.ErrNotFound, "the repository lacks object %s: check it with git fsck, or clone it again", name)
+	}
+	fields := strings.Fields(header)
+	if err != nil || len(fields) != 3 {
+		return malformed("object header", header)
+	}
+	size, err := strconv.ParseInt(fields[2], 10, 64)
+	if err != nil || size < 0 {
+		return malformed("object header", header)
+	}
+	rest := &io.LimitedReader{R: o.replies, N: size}
+	o.content.Reset(rest)
+	if err := visit(o.content, size); err != nil {
+		return err
+	}
+	if _, err := io.Copy(io.Discard, rest); err != nil {
+		return malformed("object", name)
+	}
+	if end, err := o.replies.ReadByte(); err != nil || end != '\n' {
+		return malformed("object", name)
+	}
+	return nil
+}

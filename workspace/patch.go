@@ -1,0 +1,79 @@
+package workspace
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/bluekeyes/go-gitdiff/gitdiff"
+
+	"github.com/reviewkit/reviewkit"
+)
+
+// parsePatch returns the hunks of a patch whose files are named by numbers.
+func parsePatch(patch io.Reader) (map[int][]reviewkit.Hunk, error) {
+	metered := &patchMeter{source: patch}
+	files, preamble, err := gitdiff.Parse(metered)
+	switch {
+	case metered.err != nil:
+		return nil, metered.err
+	case err != nil:
+		return nil, malformed("patch", err.Error())
+	case preamble != "":
+		return nil, malformed("patch", preamble)
+	}
+	hunks := make(map[int][]reviewkit.Hunk, len(files))
+	for _, file := range files {
+		name := cmp.Or(file.NewName, file.OldName)
+		index, err := strconv.Atoi(name)
+		if err != nil || len(file.TextFragments) == 0 || hunks[index] != nil {
+			return nil, malformed("patch of file", name)
+		}
+		for _, fragment := range file.TextFragments {
+			hunks[index] = append(hunks[index], numberLines(fragment))
+			fragment.Lines = nil // So that a large patch is not held twice.
+		}
+	}
+	return hunks, nil
+}
+
+func numberLines(fragment *gitdiff.TextFragment) reviewkit.Hunk {
+	lines := make([]reviewkit.DiffLine, len(fragment.Lines))
+	oldNumber, newNumber := int(fragment.OldPosition), int(fragment.NewPosition)
+	for i, source := range fragment.Lines {
+		text, ended := strings.CutSuffix(source.Line, "\n")
+		line := reviewkit.DiffLine{Op: reviewkit.LineOp(source.Op.String()[0]), Text: text, NoNewline: !ended}
+		if source.Old() {
+			line.Old = oldNumber
+			oldNumber++
+		}
+		if source.New() {
+			line.New = newNumber
+			newNumber++
+		}
+		lines[i] = line
+	}
+	return reviewkit.Hunk{Section: fragment.Comment, Lines: lines}
+}
+
+// patchMeter fails as soon as a patch passes a limit.
+type patchMeter struct {
+	source       io.Reader
+	bytes, lines int
+	err          error
+}
+
+func (m *patchMeter) Read(p []byte) (int, error) {
+	n, err := m.source.Read(p)
+	m.bytes += n
+	m.lines += bytes.Count(p[:n], []byte{'\n'})
+	switch {
+	case m.bytes > maxDiffBytes:
+		m.err = errDiffTooLarge("64 MiB")
+	case m.lines > maxDiffLines:
+		m.err = errDiffTooLarge("two million lines")
+	}
+	return n, cmp.Or(m.err, err)
+}

@@ -1,0 +1,138 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/reviewkit/reviewkit"
+)
+
+const defaultSearchTimeout = 20 * time.Second
+
+// Options adjusts a [Repository]. The zero value works.
+type Options struct {
+	// TempDir is where the private directory is made. Empty means [os.TempDir].
+	TempDir string
+	// SearchTimeout bounds one search, which then returns what it has as
+	// truncated. Zero means 20 seconds.
+	SearchTimeout time.Duration
+}
+
+// Repository is a git repository, opened for reading. It is safe for
+// concurrent use. Its requests take any revision that git does, but only a SHA
+// always gets the same answer.
+type Repository struct {
+	layout
+	scratch       string
+	searchTimeout time.Duration
+	// user has the repository's refs and configuration, and sealed has neither.
+	// Both read its objects, and write new ones to the scratch directory.
+	user, sealed git
+	// promisor is the remote that completes a partial clone, or empty.
+	promisor string
+
+	closed atomic.Bool
+	// commits holds the SHAs known to be commits, and withTrees those of a
+	// partial clone whose trees are all present.
+	commits, withTrees sync.Map
+}
+
+var _ reviewkit.Workspace = (*Repository)(nil)
+
+// layout says where the parts of a repository are.
+type layout struct {
+	// workTree is empty if there is none.
+	workTree string
+	// gitDir and commonDir differ in a linked worktree.
+	gitDir, commonDir string
+	objectFormat      string
+}
+
+// Open opens the repository that dir is in: a clone of any kind, a linked
+// worktree or a bare repository. The caller must close it.
+func Open(ctx context.Context, dir string, opts Options) (*Repository, error) {
+	if opts.SearchTimeout < 0 {
+		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "SearchTimeout is negative: use 0 for the default")
+	}
+	g, err := findGit()
+	if err != nil {
+		return nil, err
+	}
+	where, err := discover(ctx, g, dir)
+	if err != nil {
+		return nil, err
+	}
+	scratch, err := makeScratch(opts.TempDir, where)
+	if err != nil {
+		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "cannot make a temporary directory: set TMPDIR to a writable one (%w)", err)
+	}
+	r := &Repository{layout: where, scratch: scratch, searchTimeout: cmp.Or(opts.SearchTimeout, defaultSearchTimeout)}
+	r.user, r.sealed = userView(g, where, scratch), sealedView(g, scratch)
+	if r.promisor, err = findPromisor(ctx, r.user); err != nil {
+		_ = r.Close() // The first error is the one to report.
+		return nil, err
+	}
+	return r, nil
+}
+
+// Root returns the top of the working tree, or the git directory if there is
+// no working tree.
+func (r *Repository) Root() string { return cmp.Or(r.workTree, r.gitDir) }
+
+// Close removes the private directory, and with it every snapshot.
+func (r *Repository) Close() error {
+	r.closed.Store(true)
+	return os.RemoveAll(r.scratch)
+}
+
+func (r *Repository) checkOpen() error {
+	if r.closed.Load() {
+		return reviewkit.Errorf(reviewkit.ErrInvalid, "the repository is closed: open it again")
+	}
+	return nil
+}
+
+func discover(ctx context.Context, g git, dir string) (layout, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return layout{}, reviewkit.Errorf(reviewkit.ErrNotFound, "cannot find the current directory: %w", err)
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return layout{}, reviewkit.Errorf(reviewkit.ErrNotFound, "%q is not a directory: name one inside a git repository", dir)
+	}
+	// A path may hold a line feed, so each is the last thing that a run prints.
+	out, err := g.in(dir).output(ctx, "rev-parse", "--show-object-format", "--is-inside-work-tree", "--absolute-git-dir")
+	if err != nil {
+		return layout{}, explainDiscovery(dir, err)
+	}
+	facts := strings.SplitN(out, "\n", 3)
+	if len(facts) != 3 || !strings.HasPrefix(facts[0], "sha") {
+		return layout{}, reviewkit.Errorf(reviewkit.ErrInvalid, "%s is too old: install git 2.30 or later", g.program)
+	}
+	where := layout{objectFormat: facts[0], gitDir: filepath.Clean(facts[2])}
+	if facts[1] == "true" {
+		if out, err = g.in(dir).output(ctx, "rev-parse", "--show-toplevel"); err != nil {
+			return layout{}, err
+		}
+		where.workTree = filepath.Clean(out)
+	}
+	out, err = g.withEnv("GIT_DIR="+where.gitDir).in(dir).output(ctx, "rev-parse", "--git-common-dir")
+	where.commonDir = filepath.Clean(out)
+	return where, err
+}
+
+func explainDiscovery(dir string, err error) error {
+	switch message := err.Error(); {
+	case strings.Contains(message, "not a git repository"):
+		return reviewkit.Errorf(reviewkit.ErrNotFound, "%q is not in a git repository: name a directory that is, or run git init", dir)
+	case strings.Contains(message, "safe.directory"):
+		return reviewkit.Errorf(reviewkit.ErrForbidden, "%s", message) // Git names the cure.
+	}
+	return err
+}

@@ -1,0 +1,132 @@
+package workspace
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/reviewkit/reviewkit"
+)
+
+// Change resolves two revisions to SHAs, and checks that they have a merge base.
+//
+// An empty base is the default branch: the one that a remote's HEAD names, or
+// else main, master, trunk or develop. In a repository with no commit yet it is
+// an empty commit, so that every file is new.
+//
+// An empty head is the working tree, as a commit on top of HEAD that lasts
+// until Close, or HEAD itself if nothing differs. The commit has staged,
+// unstaged and new files, under the user's excludes, line-ending rules and
+// clean filters. A nested repository that git does not track is left out.
+func (r *Repository) Change(ctx context.Context, base, head string) (reviewkit.Change, error) {
+	if err := r.checkOpen(); err != nil {
+		return reviewkit.Change{}, err
+	}
+	var change reviewkit.Change
+	var err error
+	if base != "" {
+		if change.Base, err = r.resolve(ctx, base); err != nil {
+			return reviewkit.Change{}, err
+		}
+	}
+	var emptyRoot string
+	if head == "" {
+		change.Head, emptyRoot, err = r.snapshot(ctx)
+	} else {
+		change.Head, err = r.resolve(ctx, head)
+	}
+	if err != nil {
+		return reviewkit.Change{}, err
+	}
+	if base == "" {
+		if change.Base = emptyRoot; emptyRoot == "" {
+			if change.Base, err = r.defaultBranch(ctx); err != nil {
+				return reviewkit.Change{}, err
+			}
+		}
+	}
+	if _, err := r.mergeBase(ctx, change.Base, change.Head); err != nil {
+		return reviewkit.Change{}, err
+	}
+	return change, nil
+}
+
+// resolve returns the SHA of the commit that a revision names.
+func (r *Repository) resolve(ctx context.Context, revision string) (string, error) {
+	if err := r.checkOpen(); err != nil {
+		return "", err
+	}
+	if revision == "" || revision[0] == '-' || strings.ContainsFunc(revision, unicode.IsControl) {
+		return "", reviewkit.Errorf(reviewkit.ErrInvalid, "%q is not a revision: name a branch, a tag or a commit", revision)
+	}
+	if _, known := r.commits.Load(revision); known {
+		return revision, ctx.Err()
+	}
+	sha, err := r.lookUp(ctx, revision+"^{commit}")
+	if err != nil {
+		return "", err
+	}
+	if sha == "" {
+		return "", reviewkit.Errorf(reviewkit.ErrNotFound, "unknown revision %q: check its spelling, or run git fetch", revision)
+	}
+	r.commits.Store(sha, true)
+	return sha, nil
+}
+
+// lookUp returns the ID of the object that name names, or "" if there is none.
+func (r *Repository) lookUp(ctx context.Context, name string) (string, error) {
+	id, err := r.user.output(ctx, "rev-parse", "--verify", "--quiet", name)
+	// Git dies, instead of answering no, on a name such as @{upstream}.
+	if exitCode(err) == 1 || exitCode(err) == exitFatal && strings.Contains(name, "@{") || err == nil && !isObjectID(id) {
+		return "", nil
+	}
+	return id, err
+}
+
+// defaultBranch returns the SHA at the tip of the default branch.
+func (r *Repository) defaultBranch(ctx context.Context) (string, error) {
+	out, err := r.user.output(ctx, "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes")
+	if err != nil {
+		return "", err
+	}
+	refs := strings.Split(out, "\n")
+	candidates := []string{"refs/remotes/origin/HEAD"}
+	for _, ref := range refs {
+		if strings.HasPrefix(ref, "refs/remotes/") && strings.HasSuffix(ref, "/HEAD") {
+			candidates = append(candidates, ref)
+		}
+	}
+	for _, name := range []string{"main", "master", "trunk", "develop"} {
+		candidates = append(candidates, "refs/remotes/origin/"+name, "refs/remotes/upstream/"+name, "refs/heads/"+name)
+	}
+	// A lone branch is the default, unless it was cloned from among others: a
+	// branch compared with itself would look clean.
+	if len(refs) == 1 && strings.HasPrefix(refs[0], "refs/heads/") && !r.isShallow() {
+		candidates = append(candidates, refs[0])
+	}
+	for _, candidate := range candidates {
+		if slices.Contains(refs, candidate) {
+			return r.resolve(ctx, candidate)
+		}
+	}
+	return "", reviewkit.Errorf(reviewkit.ErrNotFound, "cannot tell which branch is the default: name the base, after fetching it if this clone lacks it")
+}
+
+func (r *Repository) mergeBase(ctx context.Context, base, head string) (string, error) {
+	sha, err := r.user.output(ctx, "merge-base", base, head)
+	switch {
+	case exitCode(err) != 1:
+		return sha, err
+	case r.isShallow():
+		return "", reviewkit.Errorf(reviewkit.ErrNotFound, "%.12s and %.12s have no merge base in this shallow clone: run git fetch --unshallow", base, head)
+	}
+	return "", reviewkit.Errorf(reviewkit.ErrNotFound, "%.12s and %.12s have no merge base: name a base that shares history with the change", base, head)
+}
+
+func (r *Repository) isShallow() bool {
+	_, err := os.Stat(filepath.Join(r.commonDir, "shallow"))
+	return err == nil
+}

@@ -1,0 +1,70 @@
+package workspace
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// makeScratch makes an empty bare repository that borrows the objects of
+// another. It is written by hand because git init would copy the user's template.
+func makeScratch(parent string, where layout) (string, error) {
+	relative, err := os.MkdirTemp(parent, "reviewkit-git-")
+	if err != nil {
+		return "", err
+	}
+	dir, err := filepath.Abs(relative)
+	if err == nil {
+		err = fillScratch(dir, where)
+	}
+	if err != nil {
+		return "", errors.Join(err, os.RemoveAll(relative))
+	}
+	return dir, nil
+}
+
+func fillScratch(dir string, where layout) error {
+	for _, name := range []string{"refs", "objects/info", "objects/pack"} {
+		if err := os.MkdirAll(filepath.Join(dir, name), 0o700); err != nil {
+			return err
+		}
+	}
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+	borrowed := escape.Replace(filepath.ToSlash(filepath.Join(where.commonDir, "objects")))
+	for name, content := range map[string]string{
+		"HEAD":                    "ref: refs/heads/none\n",
+		"config":                  "[core]\nbare = true\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = " + where.objectFormat + "\n",
+		"objects/info/alternates": `"` + borrowed + "\"\n",
+		// The directory may lie inside the working tree.
+		".gitignore": "*\n",
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// userView is for names, history, remotes and the working tree.
+func userView(g git, where layout, scratch string) git {
+	g = g.in(where.gitDir).withEnv(
+		"GIT_DIR="+where.gitDir,
+		"GIT_OBJECT_DIRECTORY="+filepath.Join(scratch, "objects"),
+		"GIT_GRAFT_FILE="+filepath.Join(scratch, "no-grafts"),
+	).withConfig("lfs.storage=" + filepath.Join(scratch, "lfs"))
+	if where.workTree != "" {
+		g = g.in(where.workTree).withEnv("GIT_WORK_TREE=" + where.workTree)
+	}
+	return g
+}
+
+// sealedView is for content. With no working tree, index or HEAD, git finds no
+// .gitattributes; with no home, none of the user's settings.
+func sealedView(g git, scratch string) git {
+	return g.in(scratch).withEnv(
+		"GIT_DIR="+scratch, "HOME="+scratch, "XDG_CONFIG_HOME="+scratch,
+		"GIT_CONFIG_GLOBAL="+filepath.Join(scratch, "no-config"),
+		"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_COUNT=0", "GIT_ATTR_NOSYSTEM=1",
+	)
+}
