@@ -1,0 +1,73 @@
+package langchain
+
+import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
+	"strconv"
+	"strings"
+)
+
+// object is a JSON object whose members are changed without being decoded.
+type object map[string]json.RawMessage
+
+// encode is for this package's own types and for JSON that was just decoded,
+// neither of which can fail.
+func encode(value any) json.RawMessage {
+	data, err := json.Marshal(value)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+// heldTexts keeps a prompt's long texts out of langchaingo, which would copy
+// each several times over. It gets short tickets for them instead, and the
+// texts are encoded once, straight into the body that is sent.
+type heldTexts struct {
+	// fence is random, so no text in the request can pass for a ticket.
+	fence string
+	texts []string
+	size  int
+}
+
+func (h *heldTexts) hold(text string) (ticket string) {
+	if h.fence == "" {
+		h.fence = rand.Text()
+	}
+	h.texts, h.size = append(h.texts, text), h.size+len(text)
+	return h.fence + strconv.Itoa(len(h.texts)-1) + h.fence
+}
+
+// unescapeHTML undoes what json.Marshal does to <, > and &, six bytes for one.
+var unescapeHTML = strings.NewReplacer(`\\`, `\\`, `\u003c`, "<", `\u003e`, ">", `\u0026`, "&")
+
+// fill returns a request's body with its tickets redeemed.
+func (h *heldTexts) fill(request object) ([]byte, error) {
+	outline := unescapeHTML.Replace(string(encode(request)))
+	if h.fence == "" {
+		return []byte(outline), nil
+	}
+	// Source code grows by about a tenth when its tabs and line breaks are escaped.
+	body := bytes.NewBuffer(make([]byte, 0, len(outline)+h.size+h.size/6))
+	encoder := json.NewEncoder(body)
+	encoder.SetEscapeHTML(false)
+	for i, part := range strings.Split(outline, h.fence) {
+		if i%2 == 0 {
+			body.WriteString(part)
+			continue
+		}
+		number, err := strconv.Atoi(part)
+		if err != nil {
+			return nil, err
+		}
+		start := body.Len()
+		if err := encoder.Encode(h.texts[number]); err != nil {
+			return nil, err
+		}
+		// A ticket stands inside a string, so the quotes around the text go.
+		quoted := body.Bytes()[start:]
+		body.Truncate(start + copy(quoted, quoted[1:len(quoted)-len("\"\n")]))
+	}
+	return body.Bytes(), nil
+}

@@ -1,0 +1,114 @@
+package langchain
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+)
+
+// maxReplyBytes is several times the longest stream that a model can write.
+const maxReplyBytes = 128 << 20
+
+// assembler builds a reply in one provider's format.
+type assembler interface {
+	// add takes the data of one event, or a whole unstreamed body, and reports
+	// whether it is the last.
+	add(data []byte) (last bool, err error)
+	// finish fails if the reply has no proper ending.
+	finish() (reply, error)
+	// usage is what has been reported so far.
+	usage() reviewkit.Usage
+}
+
+func errCutOff() error {
+	return reviewkit.Errorf(reviewkit.ErrUnavailable, "the reply was cut off before its end")
+}
+
+func errMalformed(cause error) error {
+	return reviewkit.Errorf(reviewkit.ErrUnavailable, "the reply was cut off or malformed: %w", cause)
+}
+
+// watchedReader reports activity, bounds a reply, and gives a failed read its kind.
+type watchedReader struct {
+	reader     io.Reader
+	onActivity func()
+	total      int
+}
+
+func (w *watchedReader) Read(p []byte) (int, error) {
+	if w.total > maxReplyBytes {
+		return 0, reviewkit.Errorf(reviewkit.ErrTooLarge, "the reply is over %d MB: check the server", maxReplyBytes>>20)
+	}
+	n, err := w.reader.Read(p)
+	if w.total += n; n > 0 && w.onActivity != nil {
+		w.onActivity()
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = reviewkit.Errorf(reviewkit.ErrUnavailable, "the reply was cut off: %s", err.Error())
+	}
+	return n, err
+}
+
+// readReply tells a stream from plain JSON by its first character, as servers
+// ignore the request for a stream and mislabel what they send.
+func readReply(body io.Reader, into assembler) error {
+	reader := bufio.NewReader(body)
+	for {
+		first, _, err := reader.ReadRune()
+		switch {
+		case errors.Is(err, io.EOF):
+			return errCutOff()
+		case err != nil:
+			return err
+		case strings.ContainsRune(" \t\r\n\ufeff", first):
+			continue
+		case first == '<':
+			return reviewkit.Errorf(reviewkit.ErrInvalid, "the server answered with a web page: check the base URL")
+		}
+		if err := reader.UnreadRune(); err != nil {
+			return err
+		}
+		if first != '{' {
+			return readEvents(reader, into)
+		}
+		data, err := io.ReadAll(reader)
+		if err == nil {
+			_, err = into.add(data)
+		}
+		return err
+	}
+}
+
+// readEvents reads server-sent events, whose lines may have any length.
+func readEvents(reader *bufio.Reader, into assembler) error {
+	var data []byte
+	for {
+		line, err := reader.ReadBytes('\n')
+		ended := errors.Is(err, io.EOF)
+		if err != nil && !ended {
+			return err
+		}
+		line = bytes.TrimSpace(line)
+		if value, ok := bytes.CutPrefix(line, []byte("data:")); ok {
+			data = append(append(data, value...), '\n')
+		} else if bytes.HasPrefix(line, []byte("{")) {
+			// Some servers break off a stream with a bare error object.
+			data = append(data, line...)
+		}
+		if len(line) > 0 && !ended {
+			continue
+		}
+		if event := bytes.TrimSpace(data); len(event) > 0 {
+			if last, err := into.add(event); last || err != nil {
+				return err
+			}
+		}
+		if data = data[:0]; ended {
+			return nil
+		}
+	}
+}

@@ -1,0 +1,144 @@
+package langchain
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/tmc/langchaingo/llms"
+	"github.com/tmc/langchaingo/llms/anthropic"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/llm"
+)
+
+// Wrap adapts a langchaingo model of your own, such as Bedrock's.
+//
+// It can only use what langchaingo exposes, so prefer [New] where it reaches
+// your provider. A wrapped model does not stream, so its whole reply must come
+// within the idle timeout. It cannot pass on Retry-After, sends whatever
+// temperature langchaingo defaults to, and marks the cache only on a user's
+// text to Anthropic.
+func Wrap(model llms.Model) llm.LLM { return wrapped{model} }
+
+type wrapped struct{ model llms.Model }
+
+// wrappedName seals the state of wrapped models, which have no name to tell.
+const wrappedName = "wrapped"
+
+// thought is a block of reasoning: signed, or redacted to Data.
+type thought struct {
+	llms.ThinkingContent
+	llms.RedactedThinkingContent
+}
+
+func (w wrapped) Generate(ctx context.Context, req llm.Request) (llm.Response, error) {
+	content, err := w.model.GenerateContent(ctx, w.messages(req), callOptions(req)...)
+	if err != nil {
+		if ctx.Err() != nil {
+			return llm.Response{}, ctx.Err()
+		}
+		return llm.Response{}, &reviewkit.Error{Kind: wrappedKind(err), Message: oneLine(err.Error(), nil), RetryAfter: reviewkit.RetryAfter(err), Err: err}
+	}
+	if content == nil || len(content.Choices) == 0 || slices.Contains(content.Choices, nil) {
+		return llm.Response{}, reviewkit.Errorf(reviewkit.ErrUnavailable, "the model returned no reply")
+	}
+	if req.OnActivity != nil {
+		req.OnActivity()
+	}
+	resp := fromChoices(content.Choices)
+	resp.Usage = reportedUsage(content.Choices[0].GenerationInfo)
+	resp.Message.State = saveState(wrappedName, resp.Message, thoughtsOf(content))
+	return resp, nil
+}
+
+func (w wrapped) messages(req llm.Request) []llms.MessageContent {
+	// Under a cache mark, OpenAI's client drops the text itself.
+	_, isAnthropic := w.model.(*anthropic.LLM)
+	turns := splitTurns(req.Messages, isAnthropic)
+	messages := toMessages(req.System, turns, func(text string) string { return text })
+	for i, turn := range turns {
+		message := &messages[len(messages)-len(turns)+i]
+		if isAnthropic && turn.Cache && message.Role == llms.ChatMessageTypeHuman {
+			message.Parts[0] = llms.WithCacheControl(message.Parts[0], anthropic.EphemeralCache())
+		}
+		message.Parts = append(thoughtParts(loadState(wrappedName, turn)), message.Parts...)
+	}
+	return messages
+}
+
+func thoughtsOf(content *llms.ContentResponse) json.RawMessage {
+	var thoughts []thought
+	for _, part := range content.AssistantMessage().Parts {
+		switch part := part.(type) {
+		case llms.ThinkingContent:
+			thoughts = append(thoughts, thought{ThinkingContent: part})
+		case llms.RedactedThinkingContent:
+			thoughts = append(thoughts, thought{RedactedThinkingContent: part})
+		}
+	}
+	if thoughts == nil {
+		return nil
+	}
+	return encode(thoughts)
+}
+
+func thoughtParts(saved json.RawMessage) []llms.ContentPart {
+	var thoughts []thought
+	if json.Unmarshal(saved, &thoughts) != nil {
+		return nil
+	}
+	var parts []llms.ContentPart
+	for _, t := range thoughts {
+		if t.Data != "" {
+			parts = append(parts, t.RedactedThinkingContent)
+		} else {
+			parts = append(parts, t.ThinkingContent)
+		}
+	}
+	return parts
+}
+
+// reportedUsage reads the counts, which each of langchaingo's clients names and
+// types in its own way.
+func reportedUsage(info map[string]any) reviewkit.Usage {
+	count := func(keys ...string) (most int) {
+		for _, key := range keys {
+			switch n := info[key].(type) {
+			case int:
+				most = max(most, n)
+			case int32:
+				most = max(most, int(n))
+			case int64:
+				most = max(most, int(n))
+			}
+		}
+		return most
+	}
+	read, written := count("CacheReadInputTokens"), count("CacheCreationInputTokens")
+	usage := reviewkit.Usage{
+		Calls: 1, InputTokens: count("PromptTokens"), OutputTokens: count("CompletionTokens", "OutputTokens", "output_tokens"),
+		CachedTokens: max(read, count("PromptCachedTokens")), CacheWriteTokens: written,
+	}
+	if usage.InputTokens == 0 {
+		usage.InputTokens = count("InputTokens", "input_tokens") + read + written
+	}
+	return usage
+}
+
+var statusInText = regexp.MustCompile(`(?i)status ?code:? ([45]\d\d)\b`)
+
+// wrappedKind avoids langchaingo's MapError, which finds a status in any digits.
+func wrappedKind(err error) error {
+	if known, ok := errors.AsType[*reviewkit.Error](err); ok {
+		return known.Kind
+	}
+	r := refusal{message: err.Error()}
+	if match := statusInText.FindStringSubmatch(r.message); match != nil {
+		r.status, _ = strconv.Atoi(match[1]) // Three digits always parse.
+	}
+	return r.kind()
+}
