@@ -1,0 +1,117 @@
+package config_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/config"
+	"github.com/reviewkit/reviewkit/llm"
+	"github.com/reviewkit/reviewkit/review"
+)
+
+type namedModel struct {
+	llm.LLM
+	name string
+}
+
+func reviewOptions(t *testing.T, text string) review.Options {
+	t.Helper()
+	opts, err := mustLoad(t, text).ReviewOptions(nil)
+	require.NoError(t, err)
+	return opts
+}
+
+func reviewerNames(reviewers []review.Reviewer) []string {
+	var names []string
+	for _, reviewer := range reviewers {
+		names = append(names, reviewer.Name)
+	}
+	return names
+}
+
+func TestEveryReviewKeyReachesTheEngine(t *testing.T) {
+	var asked []string
+	opts, err := mustLoad(t, everyKey).ReviewOptions(func(name string) (llm.LLM, error) {
+		asked = append(asked, name)
+		return namedModel{name: name}, nil
+	})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"openai/big", "anthropic/judge"}, asked)
+	assert.Equal(t, review.Options{
+		Reviewers: []review.Reviewer{
+			{Name: "security", Focus: "Zugriffsprüfung 🔒", Model: namedModel{name: "openai/big"}, Temperature: new(0.0)},
+			{Name: "sql", Prompt: "Look at queries. // not a comment", Model: namedModel{name: "openai/big"}},
+			{Name: "style"},
+		},
+		Verifier:    review.Verifier{Prompt: "Doubt.", Model: namedModel{name: "anthropic/judge"}, Temperature: new(0.5), Diagrams: true},
+		MinSeverity: reviewkit.SeverityImportant,
+		Effort:      review.EffortThorough,
+		Ignore:      []string{"**/*.pb.go", "private/"},
+		Rules:       []review.Rule{{Paths: []string{"db/**"}, Instructions: "No locks."}},
+		Language:    "Deutsch",
+		Context:     review.FileContext{WholeFiles: true, MaxFileBytes: 20 << 10, MaxTotalBytes: 60 << 10},
+		Limits:      llm.Limits{MaxTokens: 2_000_000, MaxConcurrent: 2},
+		Timeout:     90 * time.Minute,
+	}, opts)
+}
+
+func TestDefaultsAreThoseOfTheEngine(t *testing.T) {
+	opts := reviewOptions(t, "")
+	assert.Equal(t, reviewerNames(review.Builtin()), reviewerNames(opts.Reviewers))
+	assert.Zero(t, opts.Verifier)
+	assert.Equal(t, review.EffortNormal, opts.Effort)
+	assert.Equal(t, reviewkit.SeveritySuggestion, opts.MinSeverity)
+	assert.Equal(t, llm.DefaultMaxTokens, opts.Limits.MaxTokens)
+}
+
+func TestDisablingBuiltinReviewersKeepsTheOthers(t *testing.T) {
+	builtin := reviewerNames(review.Builtin())
+	opts := reviewOptions(t, `{"reviewers": [{"name": "`+builtin[0]+`", "enabled": false}]}`)
+	assert.Equal(t, builtin[1:], reviewerNames(opts.Reviewers))
+}
+
+func TestDisabledVerifierNeedsNoModelAndKeepsItsLevel(t *testing.T) {
+	opts := reviewOptions(t, `{"verifier": {"enabled": false, "model": "openai/gone", "level": "critical"}}`)
+	assert.True(t, opts.Verifier.Disabled)
+	assert.Equal(t, reviewkit.SeverityCritical, opts.MinSeverity)
+}
+
+func TestContextKeyTurnsOnWholeFiles(t *testing.T) {
+	for text, want := range map[string]bool{
+		`{}`:                                  false,
+		`{"context": {}}`:                     true,
+		`{"context": {"enabled": true}}`:      true,
+		`{"context": {"maxFileSizeKb": 500}}`: true,
+		`{"context": {"include": {"changedFiles": true}}}`:                   true,
+		`{"context": {"include": {"changedFiles": false}}}`:                  false,
+		`{"context": {"enabled": false, "include": {"changedFiles": true}}}`: false,
+	} {
+		assert.Equal(t, want, reviewOptions(t, text).Context.WholeFiles, text)
+	}
+}
+
+func TestModelThatCannotBeMadeNamesItsKey(t *testing.T) {
+	cfg := mustLoad(t, everyKey)
+	_, err := cfg.ReviewOptions(func(string) (llm.LLM, error) {
+		return nil, reviewkit.Errorf(reviewkit.ErrUnauthorized, "set a key")
+	})
+	require.ErrorIs(t, err, reviewkit.ErrUnauthorized)
+	require.ErrorContains(t, err, "reviewers[0].model: set a key")
+
+	_, err = cfg.ReviewOptions(nil)
+	require.ErrorIs(t, err, reviewkit.ErrInvalid)
+}
+
+func TestSettingsMadeInCodeAreNotDroppedSilently(t *testing.T) {
+	unread, nobody := config.Default(), config.Default()
+	unread.Verifier.PromptFile = "p.md"
+	nobody.Reviewers = []config.Reviewer{{Name: "sql"}}
+	for _, cfg := range []config.Config{unread, nobody} {
+		_, err := cfg.ReviewOptions(nil)
+		require.ErrorIs(t, err, reviewkit.ErrInvalid)
+	}
+}
