@@ -139,9 +139,9 @@ func (p inlineParser) Parse(block ast.Node, reader source.Reader, pc parser.Cont
 		return nil
 	}
 	node := p.InlineParser.Parse(block, reader, pc)
-	if node == nil {
+	if node == nil || node.Kind() == ast.KindText {
 		p.doc.rescanned += ahead
-		return nil
+		return node
 	}
 	_, end := reader.Position()
 	p.doc.spans[node] = source.NewSegment(start.Start, end.Start)
