@@ -48,7 +48,7 @@ func TestSetMatchesAnyOfItsPatterns(t *testing.T) {
 func TestPatternThatCannotWorkIsRefused(t *testing.T) {
 	for pattern, want := range map[string]string{
 		"private/[": "brackets", "{a,b": "braces", "!keep": "negation",
-		"": "no file", " / ": "no file", `src\gen`: "Windows", `src\*.go`: "Windows", `src\`: "Windows",
+		"": "no file", "/": "no file", `src\gen`: "Windows", `src\*.go`: "Windows", `src\`: "Windows",
 	} {
 		_, err := glob.Compile("fine", pattern)
 		assert.ErrorContains(t, err, want, pattern)
