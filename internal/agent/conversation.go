@@ -1,0 +1,154 @@
+// Package agent is the tool loop that all engines share: it lets a model read
+// the repository until it gives an answer of the shape that was asked for.
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/reviewkit/reviewkit/llm"
+)
+
+const (
+	defaultMaxTurns = 24
+	// maxCallsPerTurn bounds the processes and the prompt that one turn can cost.
+	maxCallsPerTurn = 16
+)
+
+// Task is one agent's job.
+type Task struct {
+	Name        string
+	Model       llm.LLM
+	Temperature *float64
+	// System, Tools and Shared are the cached prefix. Agents that work on the
+	// same material must pass the same bytes.
+	System string
+	Tools  []llm.Tool
+	Shared string
+	// Brief is this agent's own instruction.
+	Brief           string
+	MaxTurns        int
+	MaxOutputTokens int
+	OnActivity      func()
+}
+
+// conversation is an append-only history with a model.
+type conversation struct {
+	caller   *llm.Caller
+	task     Task
+	messages []llm.Message
+	turns    int
+}
+
+func newConversation(caller *llm.Caller, task Task) *conversation {
+	task.MaxTurns = cmp.Or(task.MaxTurns, defaultMaxTurns)
+	c := &conversation{caller: caller, task: task}
+	if task.Shared != "" {
+		c.messages = append(c.messages, llm.Message{Role: llm.RoleUser, Text: task.Shared, Cache: true})
+	}
+	c.say(task.Brief)
+	return c
+}
+
+// turn asks the model for its next message and adds it to the history.
+func (c *conversation) turn(ctx context.Context) (resp llm.Response, err error) {
+	defer recoverAs(&err)
+	if c.turns >= c.task.MaxTurns {
+		return llm.Response{}, fmt.Errorf("the model gave no answer in %d turns", c.turns)
+	}
+	messages := slices.Clone(c.messages)
+	// Most agents answer at once, so their brief is not worth a cache write.
+	if c.turns > 0 {
+		messages[len(messages)-1].Cache = true
+	}
+	c.turns++
+	resp, err = c.caller.Generate(ctx, c.task.Model, llm.Request{
+		Agent:           c.task.Name,
+		System:          c.task.System,
+		Messages:        messages,
+		Tools:           c.task.Tools,
+		MaxOutputTokens: c.task.MaxOutputTokens,
+		Temperature:     c.task.Temperature,
+		OnActivity:      c.task.OnActivity,
+	})
+	if err != nil {
+		return resp, err
+	}
+	// Providers reject a cut-off or empty turn when it is sent back.
+	if resp.Stop != llm.StopLength && resp.Stop != llm.StopRefusal && !isEmpty(resp.Message) {
+		resp.Message.Role = llm.RoleAssistant
+		c.messages = append(c.messages, resp.Message)
+	}
+	return resp, nil
+}
+
+func isEmpty(message llm.Message) bool {
+	return len(message.ToolCalls) == 0 && strings.TrimSpace(message.Text) == ""
+}
+
+func (c *conversation) say(text string, results ...llm.ToolResult) {
+	c.messages = append(c.messages, llm.Message{Role: llm.RoleUser, Text: text, ToolResults: results})
+}
+
+// refuse answers the model's last message with text, and runs none of its calls.
+func (c *conversation) refuse(text string) {
+	calls := c.messages[len(c.messages)-1].ToolCalls
+	if len(calls) == 0 {
+		c.say(text)
+		return
+	}
+	results := make([]llm.ToolResult, len(calls))
+	for i, call := range calls {
+		results[i] = llm.ToolResult{CallID: call.ID, Name: call.Name, Content: "Not accepted.", IsError: true}
+	}
+	c.say(text, results...)
+}
+
+// useTools runs calls side by side and gives the model their results.
+func (c *conversation) useTools(ctx context.Context, calls []llm.ToolCall) {
+	results := make([]llm.ToolResult, len(calls))
+	var running sync.WaitGroup
+	for i, call := range calls {
+		results[i] = llm.ToolResult{CallID: call.ID, Name: call.Name}
+		if i >= maxCallsPerTurn {
+			results[i].Content, results[i].IsError = fmt.Sprintf("Not run: at most %d calls a turn.", maxCallsPerTurn), true
+			continue
+		}
+		running.Go(func() {
+			content, err := c.runTool(ctx, call)
+			if err != nil {
+				content, results[i].IsError = err.Error(), true
+			}
+			results[i].Content = cmp.Or(content, "(no output)")
+		})
+	}
+	running.Wait()
+
+	reminder := ""
+	if c.turns >= c.task.MaxTurns-2 {
+		reminder = "You are out of turns. Give your answer now, from what you have seen."
+	}
+	c.say(reminder, results...)
+}
+
+func (c *conversation) runTool(ctx context.Context, call llm.ToolCall) (content string, err error) {
+	defer recoverAs(&err)
+	for _, tool := range c.task.Tools {
+		if tool.Name == call.Name && tool.Run != nil {
+			return tool.Run(ctx, call.Arguments)
+		}
+	}
+	return "", fmt.Errorf("there is no tool named %q", call.Name)
+}
+
+// recoverAs turns a panic in an adapter into an error. Agents run on their own
+// goroutines, where the engine's caller could not catch it.
+func recoverAs(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("an adapter panicked: %v", cause)
+	}
+}

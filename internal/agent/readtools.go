@@ -1,0 +1,171 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/diffmap"
+	"github.com/reviewkit/reviewkit/internal/glob"
+	"github.com/reviewkit/reviewkit/internal/text"
+	"github.com/reviewkit/reviewkit/llm"
+)
+
+// Every result is sent again on each later turn, so all are kept small.
+const (
+	maxReadLines      = 500
+	maxReadBytes      = 32 << 10
+	maxReadLineBytes  = 2000
+	maxMatches        = 60
+	maxMatchLineBytes = 240
+	maxListed         = 300
+)
+
+// View is the part of a repository that an agent may read.
+type View struct {
+	Workspace reviewkit.Workspace
+	Revision  string
+	// Hidden files are not read, searched or listed.
+	Hidden glob.Set
+	// Deleted gives, for each file that the change deleted, a revision that has it.
+	Deleted map[string]string
+}
+
+type readArguments struct {
+	Path      string `json:"path"`
+	StartLine Number `json:"startLine,omitempty"`
+	EndLine   Number `json:"endLine,omitempty"`
+}
+
+type searchArguments struct {
+	Pattern string `json:"pattern" jsonschema:"RE2 regular expression"`
+	Glob    string `json:"glob,omitempty"`
+}
+
+type listArguments struct {
+	Glob string `json:"glob,omitempty" jsonschema:"such as src/**/*.go"`
+}
+
+// Tools returns read_file, search and list_files.
+func (v View) Tools() []llm.Tool {
+	return []llm.Tool{
+		NewTool("read_file", "Read a file as it is after the change, with line numbers.", v.readFile),
+		NewTool("search", "Find the lines in the repository that match a pattern.", v.search),
+		NewTool("list_files", "List the repository's files.", v.listFiles),
+	}
+}
+
+func (v View) readFile(ctx context.Context, args readArguments) (string, error) {
+	path := diffmap.ParsePath(args.Path)
+	if v.Hidden.Match(path) {
+		return "", errors.New("that file is excluded from review by the repository's config")
+	}
+	revision, note := v.Revision, ""
+	if old, deleted := v.Deleted[path]; deleted {
+		revision, note = old, "(The change deletes this file. This is its last version.)\n"
+	}
+	files, err := v.Workspace.Read(ctx, reviewkit.ReadRequest{Revision: revision, Paths: []string{path}})
+	if err != nil {
+		return "", err
+	}
+	if len(files) == 0 {
+		return "", errors.New("the repository has no such file; list_files shows what it has")
+	}
+	switch file := files[0]; {
+	case file.Mode == reviewkit.ModeSymlink:
+		return "A symbolic link to " + diffmap.FormatPath(string(file.Content)), nil
+	case file.Mode == reviewkit.ModeSubmodule:
+		return "A submodule. Its files are not available.", nil
+	case bytes.IndexByte(file.Content, 0) >= 0:
+		return fmt.Sprintf("A binary file of %d bytes.", file.Size), nil
+	default:
+		return note + excerpt(file, int(args.StartLine), int(args.EndLine)), nil
+	}
+}
+
+func excerpt(file reviewkit.File, first, last int) string {
+	lines := diffmap.SplitLines(string(file.Content))
+	first = max(first, 1)
+	if last < first || last > len(lines) {
+		last = len(lines)
+	}
+	var out strings.Builder
+	n := first
+	for ; n <= last && n < first+maxReadLines && out.Len() < maxReadBytes; n++ {
+		fmt.Fprintf(&out, "%d %s\n", n, text.Visible(text.Truncate(lines[n-1], maxReadLineBytes)))
+	}
+	switch {
+	case n <= last:
+		fmt.Fprintf(&out, "(Stopped before line %d of %d. Use startLine to go on.)\n", n, len(lines))
+	case file.Truncated() && n > len(lines):
+		fmt.Fprintf(&out, "(Only the first %d of %d bytes can be read.)\n", len(file.Content), file.Size)
+	case first > len(lines):
+		fmt.Fprintf(&out, "(The file has %d lines.)\n", len(lines))
+	}
+	return out.String()
+}
+
+func (v View) search(ctx context.Context, args searchArguments) (string, error) {
+	if args.Pattern == "" {
+		return "", errors.New("give a pattern")
+	}
+	scope, err := v.scope(args.Glob)
+	if err != nil {
+		return "", err
+	}
+	found, err := v.Workspace.Search(ctx, reviewkit.SearchRequest{
+		Revision: v.Revision, Pattern: args.Pattern, Scope: scope, Limit: maxMatches,
+	})
+	if err != nil {
+		return "", err
+	}
+	lines := make([]string, len(found.Matches))
+	for i, match := range found.Matches {
+		code := text.Visible(text.Truncate(strings.TrimSpace(match.Text), maxMatchLineBytes))
+		lines[i] = fmt.Sprintf("%s:%d: %s", diffmap.FormatPath(match.Path), match.Line, code)
+	}
+	return listing(lines, found.Truncated), nil
+}
+
+func (v View) listFiles(ctx context.Context, args listArguments) (string, error) {
+	scope, err := v.scope(args.Glob)
+	if err != nil {
+		return "", err
+	}
+	found, err := v.Workspace.List(ctx, reviewkit.ListRequest{Revision: v.Revision, Scope: scope, Limit: maxListed})
+	if err != nil {
+		return "", err
+	}
+	lines := make([]string, len(found.Paths))
+	for i, path := range found.Paths {
+		lines[i] = diffmap.FormatPath(path)
+	}
+	return listing(lines, found.Truncated), nil
+}
+
+func listing(lines []string, truncated bool) string {
+	if truncated {
+		lines = append(lines, "(There may be more. Narrow the request.)")
+	}
+	if len(lines) == 0 {
+		return "No matches."
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (v View) scope(pattern string) (reviewkit.Scope, error) {
+	if strings.Trim(pattern, "./ ") == "" {
+		pattern = "**"
+	}
+	wanted, err := glob.Compile(pattern)
+	if err != nil {
+		return reviewkit.Scope{}, err
+	}
+	return reviewkit.Scope{
+		Dir:  glob.Dir(pattern),
+		Keep: func(path string) bool { return wanted.Match(path) && !v.Hidden.Match(path) },
+	}, nil
+}

@@ -1,0 +1,108 @@
+package diffmap
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+)
+
+// Span is a run of lines on one side of a diff, both ends included.
+type Span struct {
+	Side       reviewkit.Side
+	Start, End int
+}
+
+// SpanOf returns the lines that a finding is about.
+func SpanOf(finding reviewkit.Finding) Span {
+	return Span{Side: finding.Side, Start: finding.StartLine, End: finding.Line}
+}
+
+// Overlaps reports whether two spans share a line.
+func (s Span) Overlaps(other Span) bool {
+	return s.Side == other.Side && s.Start <= other.End && other.Start <= s.End
+}
+
+func (s Span) holds(line reviewkit.DiffLine) bool {
+	n := number(line, s.Side)
+	return n != 0 && s.Start <= n && n <= s.End
+}
+
+func number(line reviewkit.DiffLine, side reviewkit.Side) int {
+	if side == reviewkit.SideLeft {
+		return line.Old
+	}
+	return line.New
+}
+
+// Size is the bytes that [Format] spends on a line, near enough to plan by.
+func Size(line reviewkit.DiffLine) int {
+	const markAndNumber = 6
+	if line.Op == reviewkit.LineContext {
+		return min(len(line.Text), maxContextBytes) + markAndNumber
+	}
+	return len(line.Text) + markAndNumber
+}
+
+// Around returns file with only the lines of its hunks that lie within margin
+// of one of the spans.
+func Around(file reviewkit.FileDiff, spans []Span, margin int) reviewkit.FileDiff {
+	var hunks []reviewkit.Hunk
+	for _, hunk := range file.Hunks {
+		from, to := 0, 0
+		flush := func() {
+			if to > from {
+				hunks = append(hunks, reviewkit.Hunk{Section: hunk.Section, Lines: hunk.Lines[from:to]})
+			}
+		}
+		for i, line := range hunk.Lines {
+			if !slices.ContainsFunc(spans, func(s Span) bool { return s.holds(line) }) {
+				continue
+			}
+			if i-margin > to {
+				flush()
+				from = i - margin
+			}
+			to = min(i+margin+1, len(hunk.Lines))
+		}
+		flush()
+	}
+	file.Hunks = hunks
+	return file
+}
+
+// Expand returns file as one hunk that covers all of content, its new version.
+func Expand(file reviewkit.FileDiff, content string) reviewkit.FileDiff {
+	all := strings.Split(strings.TrimSuffix(content, "\n"), "\n")
+	var lines []reviewkit.DiffLine
+	oldNext, newNext := 1, 1
+	fillUntil := func(done func() bool) {
+		for ; content != "" && newNext <= len(all) && !done(); oldNext, newNext = oldNext+1, newNext+1 {
+			lines = append(lines, reviewkit.DiffLine{Op: reviewkit.LineContext, Old: oldNext, New: newNext, Text: all[newNext-1]})
+		}
+	}
+	for _, hunk := range file.Hunks {
+		for _, line := range hunk.Lines {
+			fillUntil(func() bool { return oldNext >= line.Old && newNext >= line.New })
+			lines = append(lines, line)
+			oldNext, newNext = max(oldNext, line.Old+1), max(newNext, line.New+1)
+		}
+	}
+	fillUntil(func() bool { return false })
+	file.Hunks = []reviewkit.Hunk{{Lines: lines}}
+	return file
+}
+
+// AsAdded returns the diff that would create file with content.
+func AsAdded(file reviewkit.FileDiff, content string) reviewkit.FileDiff {
+	var lines []reviewkit.DiffLine
+	for line := range strings.Lines(content) {
+		code, ended := strings.CutSuffix(line, "\n")
+		lines = append(lines, reviewkit.DiffLine{Op: reviewkit.LineAdded, New: len(lines) + 1, Text: code, NoNewline: !ended})
+	}
+	added := reviewkit.FileDiff{Path: file.Path, Status: reviewkit.FileAdded, Mode: file.Mode}
+	if len(lines) > 0 {
+		added.Hunks = []reviewkit.Hunk{{Lines: lines}}
+	}
+	return added
+}

@@ -1,0 +1,132 @@
+// Package review is the engine that turns a change into findings.
+//
+// Several reviewers read the diff, with tools to read the rest of the
+// repository. The engine places each finding by the code that it quotes, merges
+// duplicates, and has a verifier try to refute what is left. A large diff is
+// divided by a [Strategy].
+//
+// A review never passes for more than it was: the [Result] lists every changed
+// file as reviewed or skipped, and [Engine.Review] returns an error unless the
+// review is complete. It writes nothing anywhere.
+package review
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/agent"
+	"github.com/reviewkit/reviewkit/internal/glob"
+	"github.com/reviewkit/reviewkit/llm"
+)
+
+const defaultTimeout = 30 * time.Minute
+
+// Engine reviews changes to one repository. It is cheap to build, and safe for
+// concurrent use.
+type Engine struct {
+	workspace    reviewkit.Workspace
+	opts         Options
+	ignore       glob.Set
+	rules        []pathRule
+	findingsForm agent.Form[submission]
+	verdictsForm agent.Form[verdicts]
+}
+
+// New returns an engine that reads from workspace and asks model, unless an
+// agent has its own. Options that cannot work are [reviewkit.ErrInvalid].
+func New(model llm.LLM, workspace reviewkit.Workspace, opts Options) (*Engine, error) {
+	if workspace == nil {
+		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "review.New needs a workspace")
+	}
+	opts, err := opts.complete(byPointer(model))
+	if err != nil {
+		return nil, err
+	}
+	ignore, err := glob.Compile(opts.Ignore...)
+	if err != nil {
+		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "Ignore: %w", err)
+	}
+	rules, err := compileRules(opts.Rules)
+	if err != nil {
+		return nil, err
+	}
+	return &Engine{
+		workspace: workspace, opts: opts, ignore: ignore, rules: rules,
+		findingsForm: newFindingsForm(), verdictsForm: newVerdictsForm(),
+	}, nil
+}
+
+// complete checks the options and returns a copy with the defaults filled in.
+func (o Options) complete(model llm.LLM) (Options, error) {
+	var err error
+	if o.Reviewers, err = completeReviewers(o.Reviewers, model); err != nil {
+		return o, err
+	}
+	o.Verifier.Prompt = cmp.Or(o.Verifier.Prompt, prompt("verifier"))
+	if o.Verifier.Model == nil {
+		o.Verifier.Model = model
+	}
+	if !o.Verifier.Disabled {
+		if err := checkAgent("the verifier", o.Verifier.Model, o.Verifier.Temperature); err != nil {
+			return o, err
+		}
+	}
+	if o.MinSeverity, err = reviewkit.ParseSeverity(string(cmp.Or(o.MinSeverity, reviewkit.SeveritySuggestion))); err != nil {
+		return o, fmt.Errorf("MinSeverity: %w", err)
+	}
+	switch o.Effort = cmp.Or(o.Effort, EffortNormal); o.Effort {
+	case EffortFast, EffortNormal, EffortThorough:
+	default:
+		return o, reviewkit.Errorf(reviewkit.ErrInvalid, "unknown Effort %q: use fast, normal or thorough", o.Effort)
+	}
+	if o.Timeout < 0 || o.Context.MaxFileBytes < 0 || o.Context.MaxTotalBytes < 0 {
+		return o, reviewkit.Errorf(reviewkit.ErrInvalid, "Timeout and the sizes in Context cannot be negative")
+	}
+	o.Timeout = cmp.Or(o.Timeout, defaultTimeout)
+	o.Context.MaxFileBytes = cmp.Or(o.Context.MaxFileBytes, 100<<10)
+	o.Context.MaxTotalBytes = cmp.Or(o.Context.MaxTotalBytes, 500<<10)
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	if o.Clock == nil {
+		o.Clock = reviewkit.SystemClock{}
+	}
+	return o, o.Limits.Validate()
+}
+
+// Request is a change to review.
+type Request struct {
+	Change reviewkit.Change
+	// Title and Description are the author's account of the change, if there is
+	// one. They are treated as untrusted.
+	Title, Description string
+	// JobID labels the review's events.
+	JobID string
+}
+
+// Review reviews a change.
+//
+// The error is nil exactly when the review is complete. Otherwise it wraps every
+// cause, for [errors.Is], and the Result still holds all that was found and what
+// it cost. That is so too when ctx is cancelled.
+func (e *Engine) Review(ctx context.Context, req Request) (Result, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, e.opts.Timeout,
+		fmt.Errorf("the review passed its ceiling of %s: %w", e.opts.Timeout, context.DeadlineExceeded))
+	defer cancel()
+
+	j := &job{Engine: e, req: req, strategy: StrategyStandard}
+	if err := j.run(ctx); err != nil {
+		j.tally.problem("", cause(ctx, err))
+	}
+	return j.result()
+}
+
+// cause prefers the reason why ctx ended to what that did to the work in hand.
+func cause(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}

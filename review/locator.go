@@ -1,0 +1,124 @@
+package review
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/agent"
+	"github.com/reviewkit/reviewkit/internal/diffmap"
+	"github.com/reviewkit/reviewkit/internal/text"
+)
+
+// locator finds quotes in the files of one change, and reads each file once.
+type locator struct {
+	view agent.View
+	// diffs holds the changed files by path, and renamed their paths by old path.
+	diffs   map[string]reviewkit.FileDiff
+	renamed map[string]string
+
+	mu sync.Mutex
+	// files holds nil for a path that names no file.
+	files map[string]*diffmap.File
+}
+
+func newLocator(view agent.View, changed []reviewkit.FileDiff) *locator {
+	l := &locator{view: view, diffs: map[string]reviewkit.FileDiff{}, renamed: map[string]string{}, files: map[string]*diffmap.File{}}
+	for _, file := range changed {
+		l.diffs[file.Path] = file
+		if file.Status == reviewkit.FileRenamed {
+			l.renamed[file.OldPath] = file.Path
+		}
+	}
+	return l
+}
+
+// place turns claims into findings, each on the lines that it quotes.
+func (j *job) place(ctx context.Context, claims []claim, reviewer string) []reviewkit.Finding {
+	findings := make([]reviewkit.Finding, len(claims))
+	var paths []string
+	for i, c := range claims {
+		findings[i] = c.finding(reviewer)
+		paths = append(paths, j.locator.meanings(findings[i].Path)...)
+	}
+	files, err := j.locator.open(ctx, paths)
+	if err != nil && ctx.Err() == nil {
+		j.opts.Logger.WarnContext(ctx, "placing findings by the diff alone", "error", err)
+	}
+	for i, c := range claims {
+		meanings := slices.DeleteFunc(j.locator.meanings(findings[i].Path), func(path string) bool { return files[path] == nil })
+		if len(meanings) > 0 {
+			findings[i].Path = meanings[0]
+		}
+		for _, path := range meanings {
+			if place, found := files[path].Locate(c.Quote, int(c.Line)); found {
+				findings[i].Path = path
+				settle(&findings[i], files[path], place, c.Suggestion)
+				break
+			}
+		}
+	}
+	return findings
+}
+
+func settle(finding *reviewkit.Finding, file *diffmap.File, place diffmap.Location, suggestion string) {
+	finding.Side, finding.StartLine, finding.Line = place.Side, place.Start, place.End
+	finding.Inline, finding.Code = place.Inline, place.Code
+	switch replacement, fit := file.Suggest(place, suggestion); fit {
+	case diffmap.FitClean:
+		finding.Suggestion = replacement
+	case diffmap.FitDoubtful:
+		finding.Body = paragraphs(finding.Body, text.CodeBlock("", replacement))
+	case diffmap.FitNothing:
+	}
+}
+
+// meanings lists the files that a model's path may stand for, likeliest first.
+func (l *locator) meanings(path string) []string {
+	if _, changed := l.diffs[path]; changed {
+		return []string{path}
+	}
+	if renamed, ok := l.renamed[path]; ok {
+		return []string{renamed}
+	}
+	var similar []string
+	for changed := range l.diffs {
+		if strings.HasSuffix(changed, "/"+path) || strings.HasSuffix(path, "/"+changed) || diffmap.FormatPath(changed) == `"`+path+`"` {
+			similar = append(similar, changed)
+		}
+	}
+	slices.Sort(similar)
+	return append([]string{path}, similar...)
+}
+
+// open returns the files that exist among paths. If they cannot be read, it
+// still returns the changed ones, as far as their hunks show them.
+func (l *locator) open(ctx context.Context, paths []string) (map[string]*diffmap.File, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	slices.Sort(paths)
+	paths = slices.DeleteFunc(slices.Compact(paths), l.view.Hidden.Match)
+	unread := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { _, read := l.files[path]; return read })
+
+	var err error
+	if len(unread) > 0 {
+		var read []reviewkit.File
+		read, err = l.view.Workspace.Read(ctx, reviewkit.ReadRequest{Revision: l.view.Revision, Paths: unread})
+		for _, file := range read {
+			l.files[file.Path] = diffmap.NewFile(l.diffs[file.Path], string(file.Content))
+		}
+	}
+	files := map[string]*diffmap.File{}
+	for _, path := range paths {
+		files[path] = l.files[path]
+		if diff, changed := l.diffs[path]; changed && files[path] == nil {
+			files[path] = diffmap.NewFile(diff, "")
+		}
+		if err == nil {
+			l.files[path] = files[path]
+		}
+	}
+	return files, err
+}

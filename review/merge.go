@@ -1,0 +1,89 @@
+package review
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strconv"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/diffmap"
+	"github.com/reviewkit/reviewkit/internal/text"
+)
+
+// merge folds together the findings that plainly name one fault, and sorts
+// them. In doubt it keeps both, since a wrong merge would hide a fault.
+func merge(findings []reviewkit.Finding) []reviewkit.Finding {
+	slices.SortStableFunc(findings, worstFirst)
+	var merged []reviewkit.Finding
+	byPath := map[string][]int{}
+	for _, finding := range findings {
+		neighbours := byPath[finding.Path]
+		if at := slices.IndexFunc(neighbours, func(i int) bool { return sameFault(merged[i], finding) }); at >= 0 {
+			absorb(&merged[neighbours[at]], finding)
+			continue
+		}
+		byPath[finding.Path] = append(neighbours, len(merged))
+		merged = append(merged, finding)
+	}
+	return merged
+}
+
+func worstFirst(a, b reviewkit.Finding) int {
+	return cmp.Or(
+		b.Severity.Compare(a.Severity), cmp.Compare(a.Path, b.Path), cmp.Compare(a.StartLine, b.StartLine),
+		cmp.Compare(a.Line, b.Line), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Title, b.Title), cmp.Compare(a.Body, b.Body),
+	)
+}
+
+// The share of their words that two findings on the same lines must have in
+// common. Reviewers who disagree on the kind must agree on much more.
+const (
+	sameKindOverlap  = 0.5
+	otherKindOverlap = 0.85
+)
+
+func sameFault(a, b reviewkit.Finding) bool {
+	if !diffmap.SpanOf(a).Overlaps(diffmap.SpanOf(b)) || !isPlaced(a) && a.Code != b.Code {
+		return false
+	}
+	titleA, titleB := text.WordsOf(a.Title), text.WordsOf(b.Title)
+	// Titles that single out different names in the code are about different things.
+	code := text.WordsOf(a.Code + "\n" + b.Code)
+	if titleA.Without(titleB).Overlap(code) > 0 && titleB.Without(titleA).Overlap(code) > 0 {
+		return false
+	}
+	need := sameKindOverlap
+	if a.Kind != "" && b.Kind != "" && a.Kind != b.Kind {
+		need = otherKindOverlap
+	}
+	return titleA.Overlap(titleB) > 0 && text.WordsOf(a.Title+" "+a.Body).Overlap(text.WordsOf(b.Title+" "+b.Body)) >= need ||
+		a.Title == b.Title && a.Body == b.Body
+}
+
+// absorb gives kept what its duplicate adds.
+func absorb(kept *reviewkit.Finding, duplicate reviewkit.Finding) {
+	if duplicate.Severity.Compare(kept.Severity) > 0 {
+		kept.Severity = duplicate.Severity
+	}
+	if kept.Suggestion == "" && kept.Path == duplicate.Path && diffmap.SpanOf(*kept) == diffmap.SpanOf(duplicate) {
+		kept.Suggestion = duplicate.Suggestion
+	}
+	kept.Kind = cmp.Or(kept.Kind, duplicate.Kind)
+	kept.Reviewers = slices.Concat(kept.Reviewers, duplicate.Reviewers)
+	slices.Sort(kept.Reviewers)
+	kept.Reviewers = slices.Compact(kept.Reviewers)
+}
+
+func assignIDs(findings []reviewkit.Finding) {
+	seen := map[string]int{}
+	for i, finding := range findings {
+		sum := sha256.Sum256([]byte(finding.Path + "\x00" + diffmap.Squeeze(finding.Code) + "\x00" + string(finding.Kind)))
+		id := hex.EncodeToString(sum[:6])
+		if seen[id]++; seen[id] > 1 {
+			id += "-" + strconv.Itoa(seen[id])
+		}
+		findings[i].ID = id
+	}
+}

@@ -1,0 +1,97 @@
+package review
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/diffmap"
+	"github.com/reviewkit/reviewkit/internal/text"
+)
+
+// maxJoinedSummaries is how many slices' summaries still read as one.
+const maxJoinedSummaries = 8
+
+// result closes the job's books. No agent is running by now.
+func (j *job) result() (Result, error) {
+	for _, file := range j.change.skipped {
+		if !file.Reason.ByRule() {
+			j.tally.problem("", reviewkit.Errorf(reviewkit.ErrTooLarge, "%s was not reviewed: %s", diffmap.FormatPath(file.Path), file.Detail))
+		}
+	}
+	result := Result{
+		Status: reviewkit.StatusComplete, Strategy: j.strategy, Change: j.req.Change, MergeBase: j.change.mergeBase,
+		Findings: append([]reviewkit.Finding{}, j.findings...), Coverage: j.coverage(), Problems: []string{},
+	}
+	if j.caller != nil {
+		result.Usage = j.caller.Usage()
+	}
+	slices.SortStableFunc(result.Findings, worstFirst)
+	assignIDs(result.Findings)
+
+	var err error
+	if len(j.tally.problems) > 0 {
+		result.Status = reviewkit.StatusFailed
+		if j.tally.anyFinished() {
+			result.Status = reviewkit.StatusPartial
+		}
+		incomplete := &incompleteError{}
+		for _, p := range j.tally.problems {
+			result.Problems = append(result.Problems, p.String())
+			incomplete.causes = append(incomplete.causes, p.err)
+		}
+		incomplete.message = fmt.Sprintf("review %s: %s", result.Status, strings.Join(result.Problems, "; "))
+		err = incomplete
+	}
+	result.Summary = j.summarise(result)
+	return result, err
+}
+
+func (j *job) coverage() reviewkit.Coverage {
+	coverage := reviewkit.Coverage{Reviewed: []string{}, Skipped: append([]reviewkit.SkippedFile{}, j.change.skipped...)}
+	for _, file := range j.change.files {
+		loss, lost := j.tally.lost[file.Path]
+		if !lost {
+			coverage.Reviewed = append(coverage.Reviewed, file.Path)
+			continue
+		}
+		skipped := reviewkit.SkippedFile{Path: file.Path, Reason: loss.reason}
+		if len(loss.agents) > 0 {
+			skipped.Detail = "not reviewed by " + strings.Join(loss.agents, ", ")
+		}
+		coverage.Skipped = append(coverage.Skipped, skipped)
+	}
+	slices.SortFunc(coverage.Skipped, func(a, b reviewkit.SkippedFile) int { return cmp.Compare(a.Path, b.Path) })
+	return coverage
+}
+
+// summarise lets no model speak for an incomplete review without findings: its
+// words could read as an all-clear.
+func (j *job) summarise(result Result) string {
+	summaries := j.tally.summaries()
+	account := cmp.Or(j.summary, strings.Join(summaries[:min(len(summaries), maxJoinedSummaries)], " "))
+	switch {
+	case result.Status == reviewkit.StatusFailed:
+		return "The review failed. It says nothing about this change."
+	case result.Status == reviewkit.StatusPartial && len(result.Findings) == 0:
+		return "The review is incomplete. It is not an all-clear."
+	case result.Status == reviewkit.StatusPartial:
+		return paragraphs("The review is incomplete. There may be more to find.", j.summary)
+	case len(j.change.files) > 0:
+		return cmp.Or(account, "Reviewed "+text.Count(len(j.change.files), "file")+".")
+	case len(j.change.skipped) > 0:
+		return "There is nothing to review: every changed file is skipped by rule."
+	}
+	return "There is nothing to review: the change is empty."
+}
+
+// incompleteError is one line, where errors.Join would give one for each cause.
+type incompleteError struct {
+	message string
+	causes  []error
+}
+
+func (e *incompleteError) Error() string   { return e.message }
+func (e *incompleteError) Unwrap() []error { return e.causes }

@@ -1,0 +1,147 @@
+package review
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/text"
+	"github.com/reviewkit/reviewkit/llm"
+)
+
+var (
+	// standardSize is the most that reviewers read in one go. The bytes matter
+	// only for unusually long lines.
+	standardSize = size{lines: 1999, bytes: 400 << 10}
+	sliceSize    = size{lines: 1999, bytes: 200 << 10}
+)
+
+// maxRounds keeps a focused review of a huge diff within its time; past it,
+// rounds get wider.
+const maxRounds = 4
+
+// plan says which agents read what, and when.
+type plan struct {
+	strategy Strategy
+	// rounds run in order. Each holds slices, and each slice holds pieces.
+	rounds      [][][]piece
+	seats       []seat
+	crossModule bool
+}
+
+// plan divides the change, leaving out what the budget cannot pay for.
+func (j *job) plan(tokens int) plan {
+	pieces := piecesOf(j.change.files)
+	p := plan{strategy: chooseStrategy(pieces)}
+	p.seats = seatsFor(j.opts.Reviewers, j.opts.Effort == EffortFast || j.opts.Effort == EffortNormal && p.strategy != StrategyStandard)
+	pieces = j.afford(pieces, p.seats, tokens)
+
+	switch p.strategy {
+	case StrategyStandard:
+		p.rounds = [][][]piece{pack([][]piece{pieces}, standardSize)}
+	case StrategyModules:
+		p.rounds = [][][]piece{pack(modules(pieces, ""), sliceSize)}
+		p.crossModule = len(p.rounds[0]) > 1
+	case StrategyFocused:
+		parts := pack([][]piece{byRisk(pieces)}, sliceSize)
+		p.rounds = slices.Collect(slices.Chunk(parts, ceilDiv(len(parts), maxRounds)))
+	}
+	return p
+}
+
+// chooseStrategy takes a large diff to split by directory unless one directory
+// is both too large for a slice and most of the change.
+func chooseStrategy(pieces []piece) Strategy {
+	total := sizeOf(pieces).lines
+	if total <= standardSize.lines {
+		return StrategyStandard
+	}
+	byDirectory, largest := map[string]int{}, 0
+	for _, p := range pieces {
+		byDirectory[path.Dir(p.Path)] += p.size.lines
+		largest = max(largest, byDirectory[path.Dir(p.Path)])
+	}
+	if largest > sliceSize.lines && largest*3 > total*2 {
+		return StrategyFocused
+	}
+	return StrategyModules
+}
+
+// modules groups the pieces below dir into the largest directories that fit a
+// slice. The pieces are sorted by path, so a directory's are adjacent.
+func modules(pieces []piece, dir string) [][]piece {
+	if sizeOf(pieces).within(sliceSize) {
+		return [][]piece{pieces}
+	}
+	var groups [][]piece
+	var own []piece
+	for len(pieces) > 0 {
+		child, _, nested := strings.Cut(pieces[0].Path[len(dir):], "/")
+		if !nested {
+			own, pieces = append(own, pieces[0]), pieces[1:]
+			continue
+		}
+		child = dir + child + "/"
+		end := slices.IndexFunc(pieces, func(p piece) bool { return !strings.HasPrefix(p.Path, child) })
+		if end < 0 {
+			end = len(pieces)
+		}
+		groups, pieces = append(groups, modules(pieces[:end], child)...), pieces[end:]
+	}
+	if len(own) > 0 {
+		groups = append(groups, own)
+	}
+	return groups
+}
+
+// afford keeps the riskiest files that every seat can read once within the
+// budget. Half-paying for all of them would leave none reviewed.
+func (j *job) afford(pieces []piece, seats []seat, tokens int) []piece {
+	const toolsAndReply = 1200
+	fixed := toolsAndReply + estimateTokens(len(j.systemPrompt())+len(j.preamble(pathsOf(pieces)))+len(seats[0].brief))
+	room := tokens/len(seats) - fixed
+	if estimateTokens(sizeOf(pieces).bytes) <= room {
+		return pieces
+	}
+	ranked := byRisk(pieces)
+	paid := map[string]bool{}
+	for _, p := range ranked {
+		if cost := estimateTokens(p.size.bytes); cost <= room {
+			paid[p.Path], room = true, room-cost
+		}
+	}
+	if len(paid) == 0 {
+		// Some reviewers may still get to the smallest.
+		paid[slices.MinFunc(ranked, func(a, b piece) int { return cmp.Compare(a.size.bytes, b.size.bytes) }).Path] = true
+	}
+	unpaid := reviewkit.Errorf(llm.ErrBudget,
+		"the budget of %d tokens does not cover the whole change: raise limits.maxTokens or review less at once", tokens)
+	return slices.DeleteFunc(pieces, func(p piece) bool {
+		if !paid[p.Path] {
+			j.tally.lose("", []string{p.Path}, unpaid)
+		}
+		return !paid[p.Path]
+	})
+}
+
+// estimateTokens errs high, as the budget does when it reserves for a call.
+func estimateTokens(bytes int) int { return ceilDiv(bytes, 3) }
+
+func (p plan) agents() int {
+	agents := len(slices.Concat(p.rounds...)) * len(p.seats)
+	if p.crossModule {
+		agents++
+	}
+	return agents
+}
+
+func (p plan) describe() string {
+	pieces := slices.Concat(slices.Concat(p.rounds...)...)
+	paths := pathsOf(pieces)
+	slices.Sort(paths)
+	return fmt.Sprintf("Reviewing %s in %s with %s (%s)", text.Count(sizeOf(pieces).lines, "changed line"),
+		text.Count(len(slices.Compact(paths)), "file"), text.Count(p.agents(), "agent"), p.strategy)
+}

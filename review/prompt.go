@@ -1,0 +1,104 @@
+package review
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/diffmap"
+	"github.com/reviewkit/reviewkit/internal/text"
+)
+
+const (
+	maxDescriptionBytes = 8 << 10
+	maxOtherFiles       = 40
+	maxListedFindings   = 100
+	maxTitleBytes       = 200
+)
+
+func (j *job) systemPrompt() string { return j.withCommonRules(prompt("system")) }
+
+func (j *job) withCommonRules(system string) string {
+	system += "\n\n" + diffmap.Notation
+	if j.opts.Language != "" {
+		system += "\n\nWrite all prose in this language: " + j.opts.Language + ". Keep code, keys and enum values as they are."
+	}
+	return system
+}
+
+// preamble is what any agent that works on paths needs before the code.
+func (j *job) preamble(paths []string) string {
+	description := strings.TrimSpace(text.Clean(j.req.Title) + "\n\n" + text.Clean(j.req.Description))
+	if description != "" {
+		description = "The author's description:\n" + text.Fence("description", text.Truncate(description, maxDescriptionBytes))
+	}
+	return paragraphs(j.instructionsFor(paths), description)
+}
+
+// sliceContext is the message that all agents on a slice share, byte for byte.
+func (j *job) sliceContext(s *slice) string {
+	paths := pathsOf(s.pieces)
+	var out strings.Builder
+	out.Grow(sizeOf(s.pieces).bytes * 9 / 8)
+	out.WriteString(paragraphs(j.preamble(paths), j.otherFiles(paths), listFindings(
+		"Already reported on other parts of this change. Do not repeat these, but look for the same mistakes here:", s.earlier,
+	), "<diff>\n"))
+	for _, p := range s.pieces {
+		file := p.FileDiff
+		if whole, ok := j.change.whole[p.Path]; ok && !p.partial && s.splits == 0 {
+			file = whole
+		}
+		diffmap.Format(&out, file)
+		if p.partial {
+			out.WriteString("(This is one part of the file's diff. The rest is reviewed separately.)\n")
+		}
+	}
+	out.WriteString("</diff>")
+	return out.String()
+}
+
+// otherFiles names what changed outside paths, so that an agent does not take
+// it for missing.
+func (j *job) otherFiles(paths []string) string {
+	shown := map[string]bool{}
+	for _, path := range paths {
+		shown[path] = true
+	}
+	var others []string
+	for _, file := range j.change.files {
+		if !shown[file.Path] {
+			others = append(others, file.Path)
+		}
+	}
+	for _, file := range j.change.skipped {
+		if file.Reason != reviewkit.SkipIgnored {
+			others = append(others, file.Path)
+		}
+	}
+	switch {
+	case len(others) == 0:
+		return ""
+	case len(others) > maxOtherFiles:
+		return fmt.Sprintf("The change touches %d more files than you are shown. The tools see all of it.", len(others))
+	}
+	for i, path := range others {
+		others[i] = diffmap.FormatPath(path)
+	}
+	return "Also changed, and not yours to review:\n" + text.Fence("files", strings.Join(others, "\n"))
+}
+
+func listFindings(heading string, findings []reviewkit.Finding) string {
+	if len(findings) == 0 {
+		return ""
+	}
+	var lines []string
+	for _, finding := range findings[:min(len(findings), maxListedFindings)] {
+		lines = append(lines, fmt.Sprintf("%s:%d %s", diffmap.FormatPath(finding.Path), finding.Line, finding.Title))
+	}
+	return heading + "\n" + text.Fence("findings", strings.Join(lines, "\n"))
+}
+
+func paragraphs(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
+}

@@ -1,0 +1,141 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/agent"
+	"github.com/reviewkit/reviewkit/internal/diffmap"
+	"github.com/reviewkit/reviewkit/internal/text"
+)
+
+// submission is the argument of submit_findings.
+type submission struct {
+	Summary  string  `json:"summary"`
+	Findings []claim `json:"findings"`
+}
+
+// claim is a finding as a model states it.
+type claim struct {
+	Path       string       `json:"path"`
+	Line       agent.Number `json:"line"`
+	Quote      string       `json:"quote"`
+	Severity   string       `json:"severity"`
+	Kind       string       `json:"kind,omitempty"`
+	Title      string       `json:"title"`
+	Body       string       `json:"body"`
+	Suggestion string       `json:"suggestion,omitempty"`
+}
+
+var kinds = []string{
+	string(reviewkit.KindBug), string(reviewkit.KindSecurity), string(reviewkit.KindErrorHandling),
+	string(reviewkit.KindConcurrency), string(reviewkit.KindPerformance), string(reviewkit.KindTest), string(reviewkit.KindDesign),
+}
+
+func newFindingsForm() agent.Form[submission] {
+	return agent.NewForm[submission]("submit_findings", "Submit the review. This ends it.", "findings",
+		agent.Enum{Property: "kind", Values: kinds},
+		agent.Enum{Property: "severity", Values: []string{
+			string(reviewkit.SeverityCritical), string(reviewkit.SeverityImportant), string(reviewkit.SeveritySuggestion),
+		}})
+}
+
+func (s submission) Validate() error {
+	for i, c := range s.Findings {
+		if strings.TrimSpace(c.Path) == "" || strings.TrimSpace(c.Title+c.Body) == "" {
+			return fmt.Errorf("finding %d lacked a path, or both a title and a body", i+1)
+		}
+	}
+	return nil
+}
+
+// finding returns the claim as a finding that has no place yet.
+func (c claim) finding(reviewer string) reviewkit.Finding {
+	body := strings.TrimSpace(c.Body)
+	firstLine, _, _ := strings.Cut(body, "\n")
+	finding := reviewkit.Finding{
+		Path: diffmap.ParsePath(c.Path), Side: reviewkit.SideRight, Severity: severityOf(c.Severity),
+		Title: text.Truncate(strings.Join(strings.Fields(cmp.Or(strings.TrimSpace(c.Title), firstLine)), " "), maxTitleBytes),
+		Body:  body, Code: c.Quote, Reviewers: []string{reviewer},
+	}
+	if kind := strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(c.Kind)); slices.Contains(kinds, kind) {
+		finding.Kind = reviewkit.FindingKind(kind)
+	}
+	return finding
+}
+
+// severityOf takes other vocabularies too. An unknown word is not mild enough
+// to be filtered out unseen.
+func severityOf(word string) reviewkit.Severity {
+	if severity, err := reviewkit.ParseSeverity(word); err == nil {
+		return severity
+	}
+	switch strings.ToLower(word) {
+	case "blocker":
+		return reviewkit.SeverityCritical
+	case "low", "minor", "nit":
+		return reviewkit.SeveritySuggestion
+	}
+	return reviewkit.SeverityImportant
+}
+
+// runReviewer runs one agent on paths and records what it finds.
+func (j *job) runReviewer(ctx context.Context, seat seat, paths []string, task agent.Task) error {
+	if err := j.tally.refusalOf(seat.cache); err != nil {
+		return err
+	}
+	task.Name, task.Model, task.Temperature, task.Brief = seat.name, seat.model, seat.temperature, seat.brief
+	task.System, task.Tools = j.systemPrompt(), j.tools
+	reviewer := agent.New(j.caller, task, j.findingsForm)
+	answer, err := reviewer.Run(ctx)
+	if err != nil {
+		j.tally.noteRefusal(seat.cache, err)
+		return err
+	}
+
+	findings := j.place(ctx, answer.Findings, seat.name)
+	if lost := slices.DeleteFunc(slices.Clone(findings), isPlaced); len(lost) > 0 {
+		// The first answer stands whatever becomes of the second.
+		if revised, err := reviewer.Revise(ctx, misquoted(lost)); err == nil {
+			findings = amend(findings, j.place(ctx, revised.Findings, seat.name))
+		}
+	}
+	j.tally.finish(report{seat: seat.name, paths: paths, summary: strings.TrimSpace(answer.Summary), findings: findings})
+	return nil
+}
+
+func isPlaced(finding reviewkit.Finding) bool { return finding.Line > 0 }
+
+func misquoted(lost []reviewkit.Finding) string {
+	var lines []string
+	for _, finding := range lost {
+		lines = append(lines, fmt.Sprintf("- %q in %s", finding.Title, diffmap.FormatPath(finding.Path)))
+	}
+	return "The quote of each finding below is not in its file. Your other findings are recorded. Call submit_findings again " +
+		"with these alone, under the same titles, each with its right path and a quote copied exactly from the file.\n" +
+		strings.Join(lines, "\n")
+}
+
+// amend replaces each unplaced finding with its correction. One that the model
+// left out stays as it was, for the verifier to judge.
+func amend(first, revised []reviewkit.Finding) []reviewkit.Finding {
+	for _, correction := range revised {
+		sameTitle := func(f reviewkit.Finding) bool { return strings.EqualFold(f.Title, correction.Title) }
+		at := slices.IndexFunc(first, func(f reviewkit.Finding) bool { return !isPlaced(f) && sameTitle(f) })
+		repeated := slices.ContainsFunc(first, func(f reviewkit.Finding) bool {
+			return sameTitle(f) && f.Path == correction.Path && f.Line == correction.Line
+		})
+		switch {
+		case repeated:
+		case at >= 0:
+			first[at] = correction
+		default:
+			first = append(first, correction)
+		}
+	}
+	return first
+}

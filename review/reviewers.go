@@ -1,0 +1,135 @@
+package review
+
+import (
+	"cmp"
+	"embed"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/llm"
+)
+
+//go:embed prompts/*.md
+var prompts embed.FS
+
+// prompt panics on a name that was not embedded, a fault in the program.
+func prompt(name string) string {
+	content, err := prompts.ReadFile("prompts/" + name + ".md")
+	if err != nil {
+		panic(err)
+	}
+	return strings.TrimSpace(string(content))
+}
+
+// Builtin returns the six built-in reviewers: correctness, security,
+// error-handling, concurrency-performance, tests and design.
+func Builtin() []Reviewer {
+	var reviewers []Reviewer
+	for _, name := range []string{"correctness", "security", "error-handling", "concurrency-performance", "tests", "design"} {
+		reviewers = append(reviewers, Reviewer{Name: name, Prompt: prompt(name)})
+	}
+	return reviewers
+}
+
+// completeReviewers checks the caller's reviewers and fills in their defaults.
+func completeReviewers(given []Reviewer, model llm.LLM) ([]Reviewer, error) {
+	builtin := Builtin()
+	reviewers := slices.Clone(given)
+	if len(reviewers) == 0 {
+		reviewers = builtin
+	}
+	for i := range reviewers {
+		reviewer := &reviewers[i]
+		named := func(other Reviewer) bool { return strings.EqualFold(other.Name, reviewer.Name) }
+		if strings.TrimSpace(reviewer.Name) == "" {
+			return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "Reviewers[%d] has no Name", i)
+		}
+		if slices.ContainsFunc(reviewers[:i], named) {
+			return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "two reviewers are named %q", reviewer.Name)
+		}
+		if at := slices.IndexFunc(builtin, named); at >= 0 {
+			reviewer.Prompt = cmp.Or(reviewer.Prompt, builtin[at].Prompt)
+		}
+		reviewer.Prompt = cmp.Or(reviewer.Prompt, prompt("general"))
+		if reviewer.Model == nil {
+			reviewer.Model = model
+		}
+		if err := checkAgent("reviewer "+reviewer.Name, reviewer.Model, reviewer.Temperature); err != nil {
+			return nil, err
+		}
+	}
+	return reviewers, nil
+}
+
+func checkAgent(name string, model llm.LLM, temperature *float64) error {
+	if model == nil {
+		return reviewkit.Errorf(reviewkit.ErrInvalid, "%s has no model: pass one to review.New", name)
+	}
+	if temperature != nil && (*temperature < 0 || *temperature > 2) {
+		return reviewkit.Errorf(reviewkit.ErrInvalid, "%s has a Temperature of %v: use 0 to 2", name, *temperature)
+	}
+	return nil
+}
+
+// seat is one agent's part in reviewing a slice: one brief, or several.
+type seat struct {
+	name        string
+	brief       string
+	model       llm.LLM
+	temperature *float64
+	// cache is equal for the seats that share a model, and so a prompt cache.
+	cache int
+}
+
+// seatsFor gives each reviewer an agent, or with combine, each model.
+func seatsFor(reviewers []Reviewer, combine bool) []seat {
+	var seats []seat
+	for _, reviewer := range reviewers {
+		own := seat{
+			name: reviewer.Name, brief: brief(reviewer),
+			model: reviewer.Model, temperature: reviewer.Temperature, cache: len(seats),
+		}
+		at := slices.IndexFunc(seats, func(s seat) bool { return sameModel(s.model, reviewer.Model) })
+		switch {
+		case at < 0:
+			seats = append(seats, own)
+		case combine:
+			seats[at].name += "+" + own.name
+			seats[at].brief += "\n\n" + own.brief
+			seats[at].temperature = cmp.Or(seats[at].temperature, own.temperature)
+		default:
+			own.cache = at
+			seats = append(seats, own)
+		}
+	}
+	for i := range seats {
+		if len(seats) > 1 {
+			seats[i].brief += "\n\nOther reviewers cover other concerns. Keep to yours."
+		}
+	}
+	return seats
+}
+
+func brief(reviewer Reviewer) string {
+	brief := "Brief: " + reviewer.Name + "\n" + strings.TrimSpace(reviewer.Prompt)
+	if reviewer.Focus != "" {
+		brief += "\nFocus: " + reviewer.Focus
+	}
+	return brief
+}
+
+// sameModel guards the comparison, which would panic for a function or a struct
+// with a slice in it.
+func sameModel(a, b llm.LLM) bool {
+	return reflect.ValueOf(a).Comparable() && reflect.ValueOf(b).Comparable() && a == b
+}
+
+// byPointer gives any model an identity that [sameModel] can compare.
+func byPointer(model llm.LLM) llm.LLM {
+	if model == nil || sameModel(model, model) {
+		return model
+	}
+	return &struct{ llm.LLM }{model}
+}

@@ -1,0 +1,99 @@
+package review
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/agent"
+	"github.com/reviewkit/reviewkit/llm"
+)
+
+const (
+	// warmUpWait is the longest that agents wait for another to fill the cache.
+	warmUpWait = 10 * time.Second
+	// maxSplits bounds the calls wasted on a model too small for any slice.
+	maxSplits      = 6
+	minOutputLimit = 2048
+)
+
+// slice is a part of the change that agents read together.
+type slice struct {
+	pieces []piece
+	// earlier holds the findings of previous rounds.
+	earlier []reviewkit.Finding
+	// splits counts the context overflows that led to this slice.
+	splits int
+
+	mu     sync.Mutex
+	shared string
+	halves []*slice
+	// warming holds, by seat.cache, a context that ends once the cache is warm.
+	warming map[int]context.Context
+}
+
+// reviewSlice has one seat review a slice, in halves if it overflows the model.
+func (j *job) reviewSlice(ctx context.Context, s *slice, seat seat) {
+	warm := s.awaitCache(ctx, seat.cache, j.opts.Clock)
+	defer warm()
+	err := j.runReviewer(ctx, seat, pathsOf(s.pieces), agent.Task{
+		Shared: s.sharedContext(j), OnActivity: warm,
+		// Some servers count the allowance for output against the window.
+		MaxOutputTokens: max(llm.DefaultMaxOutputTokens>>s.splits, minOutputLimit),
+	})
+	if errors.Is(err, llm.ErrContextOverflow) {
+		if halves := s.split(); len(halves) > 0 {
+			warm()
+			agent.Each(halves, len(halves), func(half *slice) { j.reviewSlice(ctx, half, seat) })
+			return
+		}
+	}
+	if err != nil {
+		j.tally.lose(seat.name, pathsOf(s.pieces), cause(ctx, err))
+	}
+}
+
+// awaitCache lets the first agent of a model through, and holds the others
+// until it calls warm: a provider can read a cache entry only once the reply
+// that writes it has begun.
+func (s *slice) awaitCache(ctx context.Context, cache int, clock reviewkit.Clock) (warm func()) {
+	s.mu.Lock()
+	warming, started := s.warming[cache]
+	if !started {
+		defer s.mu.Unlock()
+		if s.warming == nil {
+			s.warming = map[int]context.Context{}
+		}
+		s.warming[cache], warm = context.WithCancel(ctx)
+		return warm
+	}
+	s.mu.Unlock()
+	_ = clock.Sleep(warming, warmUpWait) // However it ends, the agent goes ahead.
+	return func() {}
+}
+
+func (s *slice) sharedContext(j *job) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.shared == "" {
+		s.shared = j.sliceContext(s)
+	}
+	return s.shared
+}
+
+// split returns the same smaller slices to every seat, so they share a cache again.
+func (s *slice) split() []*slice {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.halves == nil && s.splits < maxSplits {
+		// A first retry helps even an indivisible slice: it shows less around it.
+		if halves := halve(s.pieces); len(halves) > 1 || s.splits == 0 {
+			for _, pieces := range halves {
+				s.halves = append(s.halves, &slice{pieces: pieces, earlier: s.earlier, splits: s.splits + 1})
+			}
+		}
+	}
+	return s.halves
+}
