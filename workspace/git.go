@@ -107,7 +107,7 @@ func (g git) stream(ctx context.Context, stdin io.Reader, args []string, consume
 	runCtx, stop := context.WithCancel(ctx)
 	defer stop()
 	var stderr tail
-	cmd := exec.CommandContext(runCtx, g.program, slices.Concat(g.flags, args)...) //nolint:gosec // An argument array, with no shell.
+	cmd := exec.CommandContext(runCtx, g.program, slices.Concat(g.flags, args)...)
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = g.dir, g.env, stdin, &stderr, orphanDelay
 	stdout, err := cmd.StdoutPipe()
 	if err == nil {

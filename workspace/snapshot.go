@@ -129,7 +129,7 @@ func updateIndex(ctx context.Context, g git, action, paths string) error {
 }
 
 func copyIndex(from, to string) error {
-	source, err := os.Open(from) //nolint:gosec // Git gave the path.
+	source, err := os.Open(from)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -141,7 +141,7 @@ func copyIndex(from, to string) error {
 	if err != nil {
 		return err
 	}
-	target, err := os.Create(to) //nolint:gosec // The path is in the scratch directory.
+	target, err := os.Create(to)
 	if err != nil {
 		return err
 	}

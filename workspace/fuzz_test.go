@@ -1,0 +1,100 @@
+package workspace
+
+import (
+	"bufio"
+	"io"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/reviewkit/reviewkit"
+)
+
+const fuzzID = "0123456789012345678901234567890123456789"
+
+func reader(text string) *bufio.Reader { return bufio.NewReader(strings.NewReader(text)) }
+
+func FuzzParseRaw(f *testing.F) {
+	f.Add(":100644 100755 " + fuzzID + " " + fuzzID + " R090\x00old\x00new\x00:000000 120000 " + fuzzID + " " + fuzzID + " A\x00a\x00")
+	f.Fuzz(func(t *testing.T, text string) {
+		changes, err := parseRaw(reader(text))
+		if err != nil {
+			require.ErrorIs(t, err, reviewkit.ErrUnavailable)
+			return
+		}
+		require.Equal(t, text == "", len(changes) == 0)
+		for _, change := range changes {
+			require.Contains(t, text, "\x00"+change.describe().Path+"\x00")
+		}
+	})
+}
+
+func FuzzParsePatch(f *testing.F) {
+	f.Add("diff --git a/0 b/0\nindex 1..2 100644\n--- a/0\n+++ b/0\n@@ -1,2 +1,2 @@ func\n a\n-b\n\\ No newline at end of file\n+c\r\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		files, err := parsePatch(strings.NewReader(text))
+		if err != nil {
+			require.ErrorIs(t, err, reviewkit.ErrUnavailable)
+		}
+		for _, hunks := range files {
+			for _, hunk := range hunks {
+				for _, line := range hunk.Lines {
+					require.Contains(t, []reviewkit.LineOp{reviewkit.LineContext, reviewkit.LineAdded, reviewkit.LineDeleted}, line.Op)
+					require.NotContains(t, line.Text, "\n")
+				}
+			}
+		}
+	})
+}
+
+func FuzzParseListing(f *testing.F) {
+	f.Add("100644 blob " + fuzzID + "\ta\tb\x00")
+	f.Fuzz(func(t *testing.T, text string) {
+		entries := 0
+		err := parseListing(reader(text), func(e entry) error {
+			entries++
+			require.Contains(t, text, e.id+"\t"+e.path+"\x00")
+			return nil
+		})
+		if err == nil {
+			require.Equal(t, strings.Count(text, "\x00"), entries)
+		}
+	})
+}
+
+func FuzzReadTree(f *testing.F) {
+	f.Add(fuzzID + " tree 29\n100644 a\x00" + fuzzID[:20] + "\n" + fuzzID + " blob 3\nabc\n")
+	f.Fuzz(func(t *testing.T, replies string) {
+		objects := newObjectReader(io.Discard, reader(replies))
+		found, _ := objects.locate(fuzzID, []string{"a", "b/c"})
+		for path, e := range found {
+			require.Contains(t, []string{"a", "b/c"}, path)
+			file, _ := objects.readFile(e, 2)
+			require.LessOrEqual(t, len(file.Content), 2)
+		}
+	})
+}
+
+func FuzzParseLog(f *testing.F) {
+	f.Add("commit " + fuzzID + "\n1704067200\nTest\nSubject\n\nBody\n\x00\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		if commits, err := parseLog(reader(text)); err == nil {
+			require.Len(t, commits, strings.Count(text, "\x00"))
+		}
+	})
+}
+
+func FuzzRequiredTextIsInEveryMatch(f *testing.F) {
+	f.Add(`\b(foo)+ba?r|x`, "foobr")
+	f.Add(`(?i:k)ey\x{FFFD}`, "Key\xff")
+	f.Add(`a\x{D800}`, "a\xff")
+	f.Fuzz(func(t *testing.T, pattern, line string) {
+		tree, err := syntax.Parse(pattern, syntax.Perl)
+		if err == nil && regexp.MustCompile(pattern).MatchString(line) {
+			require.Contains(t, line, requiredText(tree))
+		}
+	})
+}
