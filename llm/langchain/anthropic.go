@@ -183,7 +183,7 @@ func (a *anthropicAssembler) finish() (reply, error) {
 			fields["text"] = encode(whole)
 		case "tool_use":
 			if a.stop == "max_tokens" && block == a.blocks[len(a.blocks)-1] && !isObject(streamed) {
-				continue
+				continue // Cut off. Unstreamed, its input would even look whole.
 			}
 			result.calls = appendCall(result.calls, plain(fields["id"]), plain(fields["name"]), cmp.Or(streamed, string(fields["input"])))
 			fields["id"] = encode(result.calls[len(result.calls)-1].ID)

@@ -111,7 +111,8 @@ func replayable(arguments string) string {
 	return "{}"
 }
 
-func callOptions(req llm.Request) []llms.CallOption {
+// callOptions gives each tool the parameters that form makes of its schema.
+func callOptions[T any](req llm.Request, form func(schema []byte) T) []llms.CallOption {
 	options := []llms.CallOption{llms.WithMaxTokens(cmp.Or(req.MaxOutputTokens, llm.DefaultMaxOutputTokens))}
 	if req.Temperature != nil {
 		options = append(options, llms.WithTemperature(*req.Temperature))
@@ -124,7 +125,7 @@ func callOptions(req llm.Request) []llms.CallOption {
 		}
 		tools = append(tools, llms.Tool{
 			Type:     "function",
-			Function: &llms.FunctionDefinition{Name: tool.Name, Description: tool.Description, Parameters: schema},
+			Function: &llms.FunctionDefinition{Name: tool.Name, Description: tool.Description, Parameters: form(schema)},
 		})
 	}
 	return append(options, llms.WithTools(tools))

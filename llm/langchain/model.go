@@ -3,6 +3,7 @@ package langchain
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"sync/atomic"
@@ -105,7 +106,8 @@ func (m *Model) Generate(ctx context.Context, req llm.Request) (llm.Response, er
 func (m *Model) send(ctx context.Context, c *call) (llm.Response, error) {
 	c.turns = splitTurns(c.req.Messages, m.endpoint.provider.name == providerAnthropic)
 	messages := toMessages(c.req.System, c.turns, c.texts.hold)
-	content, err := m.client.GenerateContent(context.WithValue(ctx, callKey{}, c), messages, callOptions(c.req)...)
+	options := callOptions(c.req, func(schema []byte) json.RawMessage { return schema })
+	content, err := m.client.GenerateContent(context.WithValue(ctx, callKey{}, c), messages, options...)
 	if err != nil {
 		// langchaingo flattens errors to text. The transport kept the real one.
 		return llm.Response{}, cmp.Or(c.err, reviewkit.Errorf(reviewkit.ErrInvalid, "%w", err))

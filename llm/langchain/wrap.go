@@ -36,7 +36,7 @@ type thought struct {
 }
 
 func (w wrapped) Generate(ctx context.Context, req llm.Request) (llm.Response, error) {
-	content, err := w.model.GenerateContent(ctx, w.messages(req), callOptions(req)...)
+	content, err := w.model.GenerateContent(ctx, w.messages(req), callOptions(req, decodeSchema)...)
 	if err != nil {
 		if ctx.Err() != nil {
 			return llm.Response{}, ctx.Err()
@@ -53,6 +53,16 @@ func (w wrapped) Generate(ctx context.Context, req llm.Request) (llm.Response, e
 	resp.Usage = reportedUsage(content.Choices[0].GenerationInfo)
 	resp.Message.State = saveState(wrappedName, resp.Message, thoughtsOf(content))
 	return resp, nil
+}
+
+// decodeSchema returns the one form that all of langchaingo's clients take. A
+// malformed schema is passed on for the client to refuse.
+func decodeSchema(schema []byte) any {
+	var decoded map[string]any
+	if json.Unmarshal(schema, &decoded) != nil {
+		return json.RawMessage(schema)
+	}
+	return decoded
 }
 
 func (w wrapped) messages(req llm.Request) []llms.MessageContent {
