@@ -3,6 +3,8 @@ package glob
 
 import (
 	"fmt"
+	"io/fs"
+	"path"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -24,6 +26,8 @@ func Compile(patterns ...string) (Set, error) {
 			return Set{}, fmt.Errorf("bad glob %q: negation with ! is not supported", pattern)
 		case rooted == "":
 			return Set{}, fmt.Errorf("bad glob %q: it names no file", pattern)
+		case !fs.ValidPath(rooted) || path.Base(rooted) == ".":
+			return Set{}, fmt.Errorf("bad glob %q: write it from the repository's root, without . or .. or doubled slashes", pattern)
 		case hasWindowsSeparator(pattern):
 			return Set{}, fmt.Errorf("bad glob %q: separate directories with /, also on Windows", pattern)
 		case !doublestar.ValidatePattern(rooted):
@@ -34,10 +38,10 @@ func Compile(patterns ...string) (Set, error) {
 	return set, nil
 }
 
-// Match reports whether any pattern covers path.
-func (s Set) Match(path string) bool {
+// Match reports whether any pattern covers the file name.
+func (s Set) Match(name string) bool {
 	for _, pattern := range s.patterns {
-		if doublestar.MatchUnvalidated(pattern, path) {
+		if doublestar.MatchUnvalidated(pattern, name) {
 			return true
 		}
 	}

@@ -76,3 +76,10 @@ func FuzzPatternCoversAllBelowAMatch(f *testing.F) {
 		}
 	})
 }
+
+func TestPatternsThatCanMatchNoPathAreRefused(t *testing.T) {
+	for _, pattern := range []string{".", "..", "../x", "a//b", "a/./b"} {
+		_, err := glob.Compile(pattern)
+		assert.ErrorContains(t, err, "from the repository's root", pattern)
+	}
+}
