@@ -1,0 +1,69 @@
+//go:build unix
+
+package cli_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+const linesPerFile = 100
+
+// BenchmarkReview measures the program, not a model: the built binary reviews a
+// generated change against a scripted server that answers at once. CPU time
+// includes git; memory is that of the largest process.
+func BenchmarkReview(b *testing.B) {
+	binary, measure := build(b, mainPackage), build(b, "./testdata/measure")
+	for _, lines := range []int{1000, 12_000} {
+		for _, provider := range []string{"anthropic", "openai"} {
+			b.Run(fmt.Sprintf("lines=%d/provider=%s", lines, provider), func(b *testing.B) {
+				u := userWithChange(b, lines)
+				var totalCPU, worstRSS float64
+				for b.Loop() {
+					var stderr strings.Builder
+					cmd := u.command(measure, binary, "review", "--model", provider+"/flag")
+					cmd.Stderr = &stderr
+					output, err := cmd.Output()
+					require.NoError(b, err, stderr.String())
+
+					var cpu, rss float64
+					_, err = fmt.Sscan(string(output), &cpu, &rss)
+					require.NoError(b, err)
+					totalCPU, worstRSS = totalCPU+cpu, max(worstRSS, rss)
+				}
+				b.ReportMetric(totalCPU/float64(b.N), "cpu-ms/op")
+				b.ReportMetric(worstRSS, "peak-rss-MiB")
+				b.ReportMetric(float64(len(u.server.Requests()))/float64(b.N), "calls/op")
+			})
+		}
+	}
+}
+
+// userWithChange has rewritten parts of many files, and not committed them.
+func userWithChange(b *testing.B, changedLines int) *user {
+	b.Helper()
+	u := newUser(b, answers(oneFinding))
+	writeFiles := func(edit string) {
+		for file := range changedLines / linesPerFile {
+			var source strings.Builder
+			// One line in four differs, which counts as one deleted and one added.
+			for line := range 2 * linesPerFile {
+				operator := "+"
+				if line%40 < 10 {
+					operator = edit
+				}
+				fmt.Fprintf(&source, "\ttotal%d = settle(ctx, accounts[%d].Balance %s fees[%d])\n", line, file, operator, line)
+			}
+			u.repo.Write(fmt.Sprintf("module%d/file%d.go", file/10, file), source.String())
+		}
+	}
+	u.repo.Remove("cart.go")
+	writeFiles("+")
+	u.repo.Git("branch", "--force", "main", u.repo.Commit("Add the modules"))
+	writeFiles("-")
+	u.repo.Write("cart.go", cartSource)
+	return u
+}

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reviewkit/reviewkit/config"
+	"github.com/reviewkit/reviewkit/internal/cli/render"
+	"github.com/reviewkit/reviewkit/llm"
+	"github.com/reviewkit/reviewkit/workspace"
+)
+
+func (a *app) configCommand() *cobra.Command {
+	return commandGroup("config", "Check or print the configuration",
+		a.configReader("check", "Check the configuration and its prompt files", a.confirmConfig),
+		a.configReader("show", "Print the effective configuration as JSON", a.showConfig),
+		&cobra.Command{
+			Use:   "schema",
+			Short: "Print the JSON Schema of " + config.Path,
+			Args:  noArguments,
+			RunE:  func(*cobra.Command, []string) error { return a.showSchema() },
+		},
+	)
+}
+
+// configReader returns a command that loads the configuration and hands it to use.
+func (a *app) configReader(name, short string, use func(config.Config) error) *cobra.Command {
+	var flags sourceFlags
+	cmd := &cobra.Command{Use: name, Short: short, Args: noArguments}
+	flags.register(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		root, err := findRoot(cmd.Context(), flags.repo)
+		// A file of the user's choice can be read without a repository.
+		if err != nil && (flags.config == "" || cmd.Flags().Changed("repo")) {
+			return setupError(cmd.Context(), err)
+		}
+		cfg, err := flags.loadFromTree(root)
+		if err != nil {
+			for mistake := range strings.Lines(err.Error()) {
+				a.warn(errors.New(mistake))
+			}
+			return exitError{error: err, code: exitUsage, quiet: true}
+		}
+		return use(cfg)
+	}
+	return cmd
+}
+
+func findRoot(ctx context.Context, dir string) (string, error) {
+	ws, err := workspace.Open(ctx, dir, workspace.Options{})
+	if err != nil {
+		return "", err
+	}
+	return ws.Root(), ws.Close()
+}
+
+// loadFromTree reads --config, or else the file of the working tree at root.
+func (f sourceFlags) loadFromTree(root string) (config.Config, error) {
+	if f.config != "" {
+		return config.LoadFile(f.config, root)
+	}
+	cfg, err := config.LoadDir(root)
+	// Reports get shared, and need not say where the user keeps the repository.
+	cfg.Source = filepath.ToSlash(strings.TrimPrefix(cfg.Source, root+string(filepath.Separator)))
+	return cfg, err
+}
+
+func (a *app) confirmConfig(cfg config.Config) error {
+	_, err := cfg.ReviewOptions(func(name string) (llm.LLM, error) { return nil, checkModelName(name) })
+	if err = cmp.Or(err, checkModelName(cfg.Defaults.Model), checkModelName(cfg.Resolution.Model)); err != nil {
+		return usageError(fmt.Errorf("%s: %w", cfg.Source, err))
+	}
+	verdict := cfg.Source + " is valid."
+	if cfg.Source == config.Default().Source {
+		verdict = "There is no " + config.Path + ", so the built-in defaults apply."
+	}
+	_, err = fmt.Fprintln(a.env.Stdout, a.line(verdict))
+	return err
+}
+
+func (a *app) showConfig(cfg config.Config) error {
+	var out strings.Builder
+	if err := render.JSON(&out, cfg); err != nil {
+		return err
+	}
+	fmt.Fprintln(a.env.Stderr, "Config:", a.line(cfg.Source))
+	_, err := fmt.Fprint(a.env.Stdout, a.redact(out.String()))
+	return err
+}
+
+func (a *app) showSchema() error {
+	schema, err := config.Schema()
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(a.env.Stdout, strings.TrimSpace(string(schema)))
+	return err
+}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/reviewkit/reviewkit/internal/cli/render"
+)
+
+// Env is what the command knows of the world. Every field is required.
+type Env struct {
+	Stdout, Stderr io.Writer
+	Getenv         func(name string) string
+	// Columns returns the width of the terminal behind a stream, or 0 if there is none.
+	Columns func(stream io.Writer) int
+}
+
+// SystemEnv returns the streams and the environment of this process.
+func SystemEnv() Env {
+	return Env{Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv, Columns: terminalColumns}
+}
+
+// signalEcho is how long repeats of a signal count as the first. Wrappers such as
+// timeout(1) send one to the process and another to its group.
+const signalEcho = 200 * time.Millisecond
+
+// UntilSignal returns a context that ends at the first Ctrl-C or SIGTERM. A
+// second one ends the process at once.
+func UntilSignal(parent context.Context) context.Context {
+	ctx, stop := signal.NotifyContext(parent, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, func() { time.AfterFunc(signalEcho, stop) })
+	return ctx
+}
+
+func terminalColumns(stream io.Writer) int {
+	file, ok := stream.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) {
+		return 0
+	}
+	// The old Windows console prints escape sequences instead of obeying them.
+	if runtime.GOOS == "windows" && os.Getenv("WT_SESSION") == "" && os.Getenv("TERM") == "" {
+		return 0
+	}
+	if width, _, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
+		return width
+	}
+	return 80
+}
+
+// style says how text for a stream should look.
+func (e Env) style(stream io.Writer) render.Style {
+	width := e.Columns(stream)
+	return render.Style{Width: width, Color: width > 0 && e.Getenv("NO_COLOR") == "" && e.Getenv("TERM") != "dumb"}
+}

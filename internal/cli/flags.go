@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/reviewkit/reviewkit/internal/cli/render"
+)
+
+// sourceFlags say which repository and configuration a command works on.
+type sourceFlags struct {
+	repo, config string
+}
+
+func (f *sourceFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.repo, "repo", ".", "use the git repository that holds `DIR`")
+	cmd.Flags().StringVar(&f.config, "config", "", "read the configuration from `FILE`, not from the repository")
+}
+
+// runFlags are those of every command that calls a model.
+type runFlags struct {
+	model, trace string
+	format       render.Format
+}
+
+func (f *runFlags) register(cmd *cobra.Command) {
+	f.format = render.FormatText
+	cmd.Flags().StringVar(&f.model, "model", "", "use `PROVIDER/MODEL` for each agent that names no model of its own")
+	cmd.Flags().StringVar(&f.trace, "trace", "", "write every prompt and reply to files in `DIR`")
+	cmd.Flags().Var(choice[render.Format]{&f.format, render.ParseFormat}, "format",
+		"print the result as `FORMAT`: text, markdown, json or sarif")
+}
+
+// choice is a flag that takes one of a few words.
+type choice[T ~string] struct {
+	value *T
+	parse func(string) (T, error)
+}
+
+func (c choice[T]) String() string { return string(*c.value) }
+func (c choice[T]) Type() string   { return "string" }
+
+func (c choice[T]) Set(word string) (err error) {
+	*c.value, err = c.parse(word)
+	return err
+}
