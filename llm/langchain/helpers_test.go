@@ -3,6 +3,7 @@ package langchain_test
 import (
 	"context"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -51,9 +52,7 @@ func connect(t *testing.T, name, url string) *langchain.Model {
 // connectRaw returns a model whose server always sends one status and body.
 func connectRaw(t *testing.T, name string, status int, header http.Header, body string) *langchain.Model {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		for name, values := range header {
-			w.Header()[name] = values
-		}
+		maps.Copy(w.Header(), header)
 		w.WriteHeader(status)
 		_, _ = io.WriteString(w, body)
 	}))

@@ -196,8 +196,9 @@ func keepsCallsApart(t *testing.T, open opener) {
 		group.Go(func() {
 			text := "Question " + strconv.Itoa(i)
 			resp, err := model.Generate(t.Context(), ask(text))
-			assert.NoError(t, err)
-			assert.Equal(t, text, resp.Message.Text)
+			if assert.NoError(t, err) {
+				assert.Equal(t, text, resp.Message.Text)
+			}
 		})
 	}
 	group.Wait()

@@ -123,7 +123,7 @@ func writeReply(ctx context.Context, w http.ResponseWriter, wire format, ex exch
 
 func send(w http.ResponseWriter, parts ...[]byte) {
 	for _, part := range parts {
-		if _, err := w.Write(part); err != nil {
+		if _, err := w.Write(part); err != nil { //nolint:gosec // JSON or events, never a page.
 			panic(http.ErrAbortHandler)
 		}
 	}
