@@ -41,6 +41,7 @@ func (u *user) command(binary string, args ...string) *exec.Cmd {
 }
 
 func TestSignals(t *testing.T) {
+	t.Parallel()
 	binary := build(t, mainPackage)
 
 	// untilVerifying starts a review and returns once its verifier is left waiting.

@@ -13,6 +13,7 @@ import (
 )
 
 func TestConfigCheckSaysWhatItChecked(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, answers(noFindings))
 	u.env = nil
 	assert.Contains(t, u.inRepo("config check").stdout, "the built-in defaults apply")
@@ -25,6 +26,7 @@ func TestConfigCheckSaysWhatItChecked(t *testing.T) {
 }
 
 func TestConfigCheckListsEveryMistake(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, answers(noFindings))
 	u.repo.Write(configPath, "{\n\"ignroe\": [],\n\"efort\": \"fast\"\n}")
 
@@ -54,6 +56,7 @@ func TestConfigShowPrintsAFileThatChecksOutsideARepository(t *testing.T) {
 }
 
 func TestConfigIsFoundFromASubdirectory(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, answers(noFindings))
 	u.repo.Write(configPath, `{"language": "Basque"}`)
 	u.repo.Write("deep/file.txt", "")
@@ -62,6 +65,7 @@ func TestConfigIsFoundFromASubdirectory(t *testing.T) {
 }
 
 func TestConfigSchemaPrintsTheSchema(t *testing.T) {
+	t.Parallel()
 	want, err := config.Schema()
 	require.NoError(t, err)
 	assert.JSONEq(t, string(want), newUser(t, answers(noFindings)).run(t.Context(), "config", "schema").stdout)

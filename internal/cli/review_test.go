@@ -16,6 +16,7 @@ import (
 )
 
 func TestReviewsTheWorkingTreeInBothWireFormats(t *testing.T) {
+	t.Parallel()
 	for model, path := range map[string]string{"anthropic/flag": "/v1/messages", "openai/flag": "/v1/chat/completions"} {
 		t.Run(model, func(t *testing.T) {
 			u := newUser(t, answers(oneFinding))
@@ -40,6 +41,7 @@ func TestReviewsTheWorkingTreeInBothWireFormats(t *testing.T) {
 }
 
 func TestEachFormatShowsTheFinding(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, answers(oneFinding))
 	for format, want := range map[string]string{
 		"text":     "  4 │ - for i := 1; i < len(prices); i++ {\n    │ + for i := range prices {\n",
@@ -51,6 +53,7 @@ func TestEachFormatShowsTheFinding(t *testing.T) {
 }
 
 func TestColourAndRedrawingAreForTerminals(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, answers(noFindings))
 	piped := u.inRepo("review")
 	assert.Contains(t, piped.stdout, "no findings")
@@ -71,6 +74,7 @@ func TestColourAndRedrawingAreForTerminals(t *testing.T) {
 }
 
 func TestFailOnCountsFindingsAtOrAboveASeverity(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, answers(oneFinding))
 	for severity, code := range map[string]int{"critical": 0, "important": 1, "INFO": 1} {
 		out := u.inRepo("review", "--fail-on", severity)
@@ -80,6 +84,7 @@ func TestFailOnCountsFindingsAtOrAboveASeverity(t *testing.T) {
 }
 
 func TestAPartialReviewOutranksItsFindings(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, verifiedBy(func(context.Context, llm.Request) (llm.Response, error) { return llmtest.Text("Fine by me."), nil }))
 
 	out := u.inRepo("review", "--fail-on", "suggestion")
@@ -90,6 +95,7 @@ func TestAPartialReviewOutranksItsFindings(t *testing.T) {
 }
 
 func TestAFailedReviewIsNoAllClear(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, func(context.Context, llm.Request) (llm.Response, error) { return llmtest.Text("Looks good!"), nil })
 
 	out := u.inRepo("review")
@@ -101,6 +107,7 @@ func TestAFailedReviewIsNoAllClear(t *testing.T) {
 }
 
 func TestARetryShowsInTheProgress(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, answers(noFindings))
 	u.server.Inject(llmtest.FaultCutStream)
 
@@ -111,6 +118,7 @@ func TestARetryShowsInTheProgress(t *testing.T) {
 }
 
 func TestAChangeThatNeedsNoCallNeedsNoKey(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, answers(oneFinding))
 	u.env = nil
 	u.repo.Remove("cart.go")
@@ -125,6 +133,7 @@ func TestAChangeThatNeedsNoCallNeedsNoKey(t *testing.T) {
 }
 
 func TestModelPrecedence(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, answers(oneFinding))
 	called := func(flags ...string) []string {
 		return u.inRepo("review --format json", flags...).report(t).Models
@@ -137,6 +146,7 @@ func TestModelPrecedence(t *testing.T) {
 }
 
 func TestTheDefaultModelNeedsAKeyOnlyIfAnAgentUsesIt(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, answers(oneFinding))
 	delete(u.env, "OPENAI_API_KEY")
 	delete(u.env, "OPENAI_BASE_URL")
@@ -153,6 +163,7 @@ func TestTheDefaultModelNeedsAKeyOnlyIfAnAgentUsesIt(t *testing.T) {
 }
 
 func TestANamedHeadCannotChooseItsOwnConfiguration(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, answers(noFindings))
 	u.repo.Write(configPath, `{"language": "Basque"}`)
 	u.repo.Git("add", configPath)
@@ -174,6 +185,7 @@ func TestANamedHeadCannotChooseItsOwnConfiguration(t *testing.T) {
 }
 
 func TestAnInterruptBeforeTheReviewStillPrintsJSON(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, answers(noFindings))
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

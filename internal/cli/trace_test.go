@@ -33,6 +33,7 @@ func traced(t *testing.T, dir, pattern string) []string {
 }
 
 func TestTraceKeepsEveryCallOfEveryRunAndIsNotReviewed(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, answers(oneFinding))
 	u.repo.Write(configPath, `{"reviewers": [{"name": "../a/b"}]}`)
 	dir := filepath.Join(u.repo.Dir, "trace")
@@ -49,6 +50,7 @@ func TestTraceKeepsEveryCallOfEveryRunAndIsNotReviewed(t *testing.T) {
 }
 
 func TestSecretsReachNoOutputAndNoTrace(t *testing.T) {
+	t.Parallel()
 	leaky := strings.ReplaceAll(oneFinding, "One item", apiKey)
 	u := newUser(t, func(ctx context.Context, req llm.Request) (llm.Response, error) {
 		if len(req.Messages[len(req.Messages)-1].ToolResults) == 0 {
@@ -72,6 +74,7 @@ func TestSecretsReachNoOutputAndNoTrace(t *testing.T) {
 }
 
 func TestALostTraceDoesNotLoseTheReview(t *testing.T) {
+	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "trace")
 	u := newUser(t, verifiedBy(func(context.Context, llm.Request) (llm.Response, error) {
 		return llmtest.Call("submit_verdicts", keepIt), os.RemoveAll(dir)

@@ -10,6 +10,7 @@ import (
 )
 
 func TestBadUsageIsOneLineWithTheCure(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, answers(noFindings))
 	for want, flags := range map[string][]string{
 		"git repository":                        {"--repo", t.TempDir()},
@@ -33,8 +34,9 @@ func TestBadUsageIsOneLineWithTheCure(t *testing.T) {
 }
 
 func TestAMistypedCommandNamesTheNearest(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, answers(noFindings))
-	assert.Contains(t, u.run(t.Context(), "reveiw").requireOneLine(t, 2), `did you mean "review"?`)
+	assert.Contains(t, u.run(t.Context(), "revie").requireOneLine(t, 2), `did you mean "review"?`)
 	assert.Contains(t, u.run(t.Context(), "config", "chek").requireOneLine(t, 2), `did you mean "check"?`)
 
 	help := u.run(t.Context())
@@ -43,6 +45,7 @@ func TestAMistypedCommandNamesTheNearest(t *testing.T) {
 }
 
 func TestAMissingKeyIsBadUsage(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, answers(noFindings))
 	u.env = nil
 
@@ -53,6 +56,7 @@ func TestAMissingKeyIsBadUsage(t *testing.T) {
 }
 
 func TestABrokenConfigurationStopsTheReview(t *testing.T) {
+	t.Parallel()
 	u := newUser(t, answers(noFindings))
 	u.repo.Write(configPath, "{\n\"ignroe\": [\"cart.go\"],\n\"effort\": \"none\"\n}")
 
@@ -61,6 +65,7 @@ func TestABrokenConfigurationStopsTheReview(t *testing.T) {
 }
 
 func TestAProvidersRefusalIsOneLineAndAFailedReview(t *testing.T) {
+	t.Parallel()
 	for _, provider := range []struct{ name, keyVar string }{{"anthropic", "ANTHROPIC_API_KEY"}, {"openai", "OPENAI_API_KEY"}} {
 		t.Run(provider.name, func(t *testing.T) {
 			u := newUser(t, answers(noFindings))

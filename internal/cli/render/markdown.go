@@ -39,10 +39,7 @@ func (r Review) markdown() string {
 }
 
 func findingMarkdown(f reviewkit.Finding) []string {
-	where := codeSpan(location(f))
-	for _, label := range labels(f) {
-		where += " · " + escape(label)
-	}
+	where := append([]string{codeSpan(location(f))}, each(labels(f), escape)...)
 	language := ""
 	var code []string
 	for _, line := range snippet(f) {
@@ -53,7 +50,7 @@ func findingMarkdown(f reviewkit.Finding) []string {
 	}
 	return []string{
 		fmt.Sprintf("## %s: %s", escape(string(f.Severity)), title(f.Title)),
-		where,
+		strings.Join(where, " · "),
 		codeBlock(language, code),
 		contain(f.Body),
 	}
