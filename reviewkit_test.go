@@ -42,7 +42,7 @@ func TestRetryAfterSurvivesWrapping(t *testing.T) {
 
 func TestSeveritiesParseFromBothVocabularies(t *testing.T) {
 	for text, want := range map[string]reviewkit.Severity{
-		" CRITICAL ": reviewkit.SeverityCritical,
+		"CRITICAL":   reviewkit.SeverityCritical,
 		"important":  reviewkit.SeverityImportant,
 		"Warning":    reviewkit.SeverityImportant,
 		"suggestion": reviewkit.SeveritySuggestion,

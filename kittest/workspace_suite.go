@@ -180,9 +180,9 @@ func badRequestsFail(t *testing.T, w reviewkit.Workspace, commit CommitFunc) {
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
 	for name, call := range everyRequest(w, good) {
-		assert.ErrorIs(t, call(t.Context(), strings.Repeat("1", len(good))), reviewkit.ErrNotFound, name)
-		assert.ErrorIs(t, call(t.Context(), ""), reviewkit.ErrInvalid, name)
-		assert.ErrorIs(t, call(cancelled, good), context.Canceled, name)
+		require.ErrorIs(t, call(t.Context(), strings.Repeat("1", len(good))), reviewkit.ErrNotFound, name)
+		require.ErrorIs(t, call(t.Context(), ""), reviewkit.ErrInvalid, name)
+		require.ErrorIs(t, call(cancelled, good), context.Canceled, name)
 	}
 	for name, err := range map[string]error{
 		"pattern":           errorOf(w.Search(t.Context(), reviewkit.SearchRequest{Revision: good, Pattern: "("})),

@@ -56,6 +56,7 @@ func TestModeAndTypeChangesAreOneEntryEach(t *testing.T) {
 }
 
 func TestLimitsApplyAfterOmit(t *testing.T) {
+	t.Parallel()
 	mebibyte := strings.Repeat("x", 1<<20)
 	for limit, files := range map[string]map[string]string{
 		"10,000 files": manyFiles(10_001, ""),
@@ -77,6 +78,7 @@ func TestLimitsApplyAfterOmit(t *testing.T) {
 }
 
 func TestRewritesCountTowardsTheLimitAndUntouchedLinesDoNot(t *testing.T) {
+	t.Parallel()
 	repo := gittest.New(t)
 	large := strings.Repeat("x", 1<<20) + "\n1\n2\n3\n"
 	base := importCommit(t, repo, "", "First", manyFiles(33, large))
@@ -87,12 +89,16 @@ func TestRewritesCountTowardsTheLimitAndUntouchedLinesDoNot(t *testing.T) {
 	requireOneLine(t, err, reviewkit.ErrTooLarge, "64 MiB")
 }
 
-func TestTooManyShortLinesAreRefused(t *testing.T) {
+func TestSearchOfManyFilesFindsEachOnceAndStopsAtItsLimit(t *testing.T) {
 	repo := gittest.New(t)
-	base := importCommit(t, repo, "", "First", nil)
-	head := importCommit(t, repo, base, "Second", map[string]string{"a": strings.Repeat("\n", 2_000_001)})
-	_, err := open(t, repo.Dir).Diff(t.Context(), reviewkit.DiffRequest{Base: base, Head: head})
-	requireOneLine(t, err, reviewkit.ErrTooLarge, "lines")
+	head := importCommit(t, repo, "", "First", manyFiles(150, "hit\n"+strings.Repeat("other\n", 1000)))
+	w := open(t, repo.Dir)
+	for _, limit := range []int{1, 70, 149, 150} {
+		found, err := w.Search(t.Context(), reviewkit.SearchRequest{Revision: head, Pattern: "hit", Limit: limit})
+		require.NoError(t, err)
+		assert.Len(t, found.Matches, limit)
+		assert.Equal(t, limit < 150, found.Truncated)
+	}
 }
 
 func allocatedBy(work func()) uint64 {

@@ -114,7 +114,7 @@ func parseRaw(out *bufio.Reader) ([]fileChange, error) {
 	err := eachField(out, func(header string) error {
 		rest, ok := strings.CutPrefix(header, ":")
 		parts := strings.Fields(rest)
-		if !ok || len(parts) != 5 || !strings.Contains("ADMRT", parts[4][:1]) {
+		if !ok || len(parts) != 5 || !strings.ContainsAny(parts[4][:1], "ADMRT") {
 			return malformed("diff entry", header)
 		}
 		oldPath, err := readField(out)

@@ -13,8 +13,13 @@ import (
 	"github.com/reviewkit/reviewkit"
 )
 
-// binaryProbeBytes is how far git, too, looks for a NUL.
-const binaryProbeBytes = 8000
+const (
+	// binaryProbeBytes is how far git, too, looks for a NUL.
+	binaryProbeBytes = 8000
+	// maxPendingObjects IDs fit in the smallest pipe, of 4 KiB, so a request
+	// cannot block while git waits for its replies to be read.
+	maxPendingObjects = 60
+)
 
 // entry is a file in a tree. The zero value is one that does not exist.
 type entry struct {
@@ -84,9 +89,24 @@ func (r *Repository) withObjects(ctx context.Context, use func(*objectReader) er
 
 // read streams an object to visit, and discards what visit leaves unread.
 func (o *objectReader) read(name string, visit func(content *bufio.Reader, size int64) error) error {
-	if _, err := io.WriteString(o.requests, name+"\n"); err != nil {
-		return malformed("object", name)
+	if err := o.request(name); err != nil {
+		return err
 	}
+	return o.receive(name, visit)
+}
+
+// request asks for objects, at most maxPendingObjects, to be received in order.
+func (o *objectReader) request(names ...string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	if _, err := io.WriteString(o.requests, strings.Join(names, "\n")+"\n"); err != nil {
+		return reviewkit.Errorf(reviewkit.ErrUnavailable, "git cat-file failed: %w", err)
+	}
+	return nil
+}
+
+func (o *objectReader) receive(name string, visit func(content *bufio.Reader, size int64) error) error {
 	header, err := o.replies.ReadString('\n')
 	if strings.HasSuffix(header, " missing\n") {
 		return reviewkit.Errorf(reviewkit.ErrNotFound, "the repository lacks object %s: check it with git fsck, or clone it again", name)

@@ -15,6 +15,7 @@ import (
 )
 
 func TestConformance(t *testing.T) {
+	t.Parallel()
 	kittest.TestWorkspace(t, func(t *testing.T) (reviewkit.Workspace, kittest.CommitFunc) {
 		repo := gittest.New(t, "--bare")
 		return open(t, repo.Dir), func(parent, message string, files map[string]string) string {

@@ -3,6 +3,7 @@ package workspace
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -46,16 +47,23 @@ func (r *Repository) search(ctx context.Context, commit string, scope reviewkit.
 		return err
 	}
 	return r.withObjects(ctx, func(objects *objectReader) error {
+		var batch []entry
 		err := r.walk(ctx, commit, scope, func(e entry) error {
-			if !e.isBlob() || e.mode == reviewkit.ModeSymlink {
+			if e.isBlob() && e.mode != reviewkit.ModeSymlink {
+				batch = append(batch, e)
+			}
+			if len(batch) < maxPendingObjects {
 				return nil
 			}
-			return objects.read(e.id, func(content *bufio.Reader, _ int64) error { return s.scan(ctx, e.path, content) })
+			full := batch
+			batch = nil
+			return s.scanAll(ctx, objects, full)
 		})
-		if err != nil {
-			return err
+		if err == nil {
+			err = s.scanAll(ctx, objects, batch)
 		}
-		return errStop // The walk may have stopped in the middle of an object.
+		// At the limit, git may still have objects to send.
+		return cmp.Or(err, errStop)
 	})
 }
 
@@ -119,6 +127,24 @@ func requiredText(re *syntax.Regexp) string {
 	default:
 	}
 	return longest
+}
+
+// scanAll asks for the files together, so that git need not wait for each scan.
+func (s *searcher) scanAll(ctx context.Context, objects *objectReader, files []entry) error {
+	ids := make([]string, len(files))
+	for i, e := range files {
+		ids[i] = e.id
+	}
+	if err := objects.request(ids...); err != nil {
+		return err
+	}
+	for _, e := range files {
+		err := objects.receive(e.id, func(content *bufio.Reader, _ int64) error { return s.scan(ctx, e.path, content) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // scan adds one file's matches, and returns errStop at the limit.
