@@ -98,10 +98,11 @@ func (e *Engine) loadWholeFiles(ctx context.Context, c change) (map[string]revie
 	return whole, nil
 }
 
+// deleted leaves out a file whose lines the diff withholds.
 func (c change) deleted() map[string]string {
 	deleted := map[string]string{}
 	for _, file := range c.files {
-		if file.Status == reviewkit.FileDeleted {
+		if file.Status == reviewkit.FileDeleted && len(file.Hunks) > 0 {
 			deleted[file.Path] = c.mergeBase
 		}
 	}

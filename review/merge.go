@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"slices"
 	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/diffmap"
@@ -48,18 +50,33 @@ func sameFault(a, b reviewkit.Finding) bool {
 	if !diffmap.SpanOf(a).Overlaps(diffmap.SpanOf(b)) || !isPlaced(a) && a.Code != b.Code {
 		return false
 	}
-	titleA, titleB := text.WordsOf(a.Title), text.WordsOf(b.Title)
 	// Titles that single out different names in the code are about different things.
-	code := text.WordsOf(a.Code + "\n" + b.Code)
-	if titleA.Without(titleB).Overlap(code) > 0 && titleB.Without(titleA).Overlap(code) > 0 {
+	code := a.Code + "\n" + b.Code
+	if singleOut(text.WordsOf, a.Title, b.Title, code) || singleOut(namesIn, a.Title, b.Title, code) {
 		return false
 	}
+	titleA, titleB := text.WordsOf(a.Title), text.WordsOf(b.Title)
 	need := sameKindOverlap
 	if a.Kind != "" && b.Kind != "" && a.Kind != b.Kind {
 		need = otherKindOverlap
 	}
 	return titleA.Overlap(titleB) > 0 && text.WordsOf(a.Title+" "+a.Body).Overlap(text.WordsOf(b.Title+" "+b.Body)) >= need ||
 		a.Title == b.Title && a.Body == b.Body
+}
+
+// singleOut reports whether each title has a word of the code that the other lacks.
+func singleOut(split func(string) text.Words, a, b, code string) bool {
+	wordsA, wordsB, inCode := split(a), split(b), split(code)
+	return wordsA.Without(wordsB).Overlap(inCode) > 0 && wordsB.Without(wordsA).Overlap(inCode) > 0
+}
+
+// namesIn keeps words as they are written: in code, "from" and "a" are names.
+func namesIn(s string) text.Words {
+	names := text.Words{}
+	for name := range strings.FieldsFuncSeq(s, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' }) {
+		names[name] = struct{}{}
+	}
+	return names
 }
 
 // absorb gives kept what its duplicate adds.

@@ -30,6 +30,8 @@ func TestUnusableReplyIsNeverNoFindings(t *testing.T) {
 		"empty finding":           llmtest.Call("submit_findings", `{"findings": [{}]}`),
 		"two lists":               llmtest.Call("submit_findings", strings.TrimSuffix(whole, "}")+`, "findings": []}`),
 		"example beside answer":   llmtest.Text(`A clean review is {"findings": []}. Mine: ` + whole[:len(whole)-20]),
+		"two lists in two cases":  llmtest.Call("submit_findings", strings.TrimSuffix(whole, "}")+`, "Findings": []}`),
+		"empty list in passing":   llmtest.Text(`Div panics on zero, so I cannot answer {"findings": []} here.`),
 		"two submissions":         llmtest.Calls(call, call),
 		"broken JSON":             llmtest.Text(whole[:len(whole)-60]),
 		"cut off":                 stopped(llmtest.Call("submit_findings", whole[:len(whole)-60]), llm.StopLength),

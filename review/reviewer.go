@@ -124,10 +124,9 @@ func misquoted(lost []reviewkit.Finding) string {
 // left out stays as it was, for the verifier to judge.
 func amend(first, revised []reviewkit.Finding) []reviewkit.Finding {
 	for _, correction := range revised {
-		sameTitle := func(f reviewkit.Finding) bool { return strings.EqualFold(f.Title, correction.Title) }
-		at := slices.IndexFunc(first, func(f reviewkit.Finding) bool { return !isPlaced(f) && sameTitle(f) })
+		at := corrected(first, correction)
 		repeated := slices.ContainsFunc(first, func(f reviewkit.Finding) bool {
-			return sameTitle(f) && f.Path == correction.Path && f.Line == correction.Line
+			return strings.EqualFold(f.Title, correction.Title) && f.Path == correction.Path && f.Line == correction.Line
 		})
 		switch {
 		case repeated:
@@ -138,4 +137,25 @@ func amend(first, revised []reviewkit.Finding) []reviewkit.Finding {
 		}
 	}
 	return first
+}
+
+// corrected returns the index of the one unplaced finding that correction
+// stands for, or -1. Titles repeat, so the path and the body settle a tie.
+func corrected(findings []reviewkit.Finding, correction reviewkit.Finding) int {
+	var candidates []int
+	for i, f := range findings {
+		if !isPlaced(f) && strings.EqualFold(f.Title, correction.Title) {
+			candidates = append(candidates, i)
+		}
+	}
+	if len(candidates) > 1 {
+		candidates = slices.DeleteFunc(candidates, func(i int) bool { return findings[i].Path != correction.Path })
+	}
+	if len(candidates) > 1 {
+		candidates = slices.DeleteFunc(candidates, func(i int) bool { return !strings.HasPrefix(correction.Body, findings[i].Body) })
+	}
+	if len(candidates) != 1 {
+		return -1
+	}
+	return candidates[0]
 }

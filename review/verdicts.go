@@ -27,6 +27,10 @@ func newVerdictsForm() agent.Form[verdicts] {
 
 func (v verdicts) Validate() error {
 	for i, verdict := range v.Verdicts {
+		// With ids counted from 0, each verdict would fall on the wrong finding.
+		if verdict.ID < 1 {
+			return fmt.Errorf("verdict %d did not give its finding's id, which is a number from 1", i+1)
+		}
 		if verdict.Keep == nil {
 			return fmt.Errorf("verdict %d did not say whether to keep its finding", i+1)
 		}

@@ -30,7 +30,7 @@ func NewForm[T Answer](name, description, list string, enums ...Enum) Form[T] {
 	return Form[T]{
 		tool:    llm.Tool{Name: name, Description: description, Schema: schemaFor[T](enums...)},
 		list:    list,
-		listKey: regexp.MustCompile(`(?:^|[^\\])"` + regexp.QuoteMeta(list) + `"\s*:`),
+		listKey: regexp.MustCompile(`(?:^|[^\\])"(?i:` + regexp.QuoteMeta(list) + `)"\s*:`),
 	}
 }
 
@@ -110,10 +110,25 @@ func (f Form[T]) extract(text string) (string, error) {
 		}
 		var object json.RawMessage
 		if json.NewDecoder(strings.NewReader(text[start:])).Decode(&object) == nil && start+len(object) > key {
+			if f.isMention(object, text) {
+				return "", fmt.Errorf("the reply only mentioned an empty %q list", f.list)
+			}
 			return string(object), nil
 		}
 	}
 	return "", errors.New("the reply's JSON was not valid")
+}
+
+// isMention reports whether object is a bare empty list within a line of other
+// text: the format, or a line of the change, quoted in passing.
+func (f Form[T]) isMention(object json.RawMessage, text string) bool {
+	if !strings.EqualFold(strings.Join(strings.Fields(string(object)), ""), `{"`+f.list+`":[]}`) {
+		return false
+	}
+	before, after, _ := strings.Cut(text, string(object))
+	before = before[strings.LastIndexByte(before, '\n')+1:]
+	after, _, _ = strings.Cut(after, "\n")
+	return strings.Trim(before+after, " \t\r`") != ""
 }
 
 func decodeArguments[T any](arguments string, into *T) error {

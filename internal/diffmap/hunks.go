@@ -95,14 +95,24 @@ func Expand(file reviewkit.FileDiff, content string) reviewkit.FileDiff {
 
 // AsAdded returns the diff that would create file with content.
 func AsAdded(file reviewkit.FileDiff, content string) reviewkit.FileDiff {
+	return reviewkit.FileDiff{Path: file.Path, Status: reviewkit.FileAdded, Mode: file.Mode, Hunks: Rewrite("", content)}
+}
+
+// Rewrite returns the hunk that deletes all of before and adds all of after, or
+// none if both are empty.
+func Rewrite(before, after string) []reviewkit.Hunk {
 	var lines []reviewkit.DiffLine
-	for line := range strings.Lines(content) {
+	for line := range strings.Lines(before) {
 		code, ended := strings.CutSuffix(line, "\n")
-		lines = append(lines, reviewkit.DiffLine{Op: reviewkit.LineAdded, New: len(lines) + 1, Text: code, NoNewline: !ended})
+		lines = append(lines, reviewkit.DiffLine{Op: reviewkit.LineDeleted, Old: len(lines) + 1, Text: code, NoNewline: !ended})
 	}
-	added := reviewkit.FileDiff{Path: file.Path, Status: reviewkit.FileAdded, Mode: file.Mode}
-	if len(lines) > 0 {
-		added.Hunks = []reviewkit.Hunk{{Lines: lines}}
+	deleted := len(lines)
+	for line := range strings.Lines(after) {
+		code, ended := strings.CutSuffix(line, "\n")
+		lines = append(lines, reviewkit.DiffLine{Op: reviewkit.LineAdded, New: len(lines) - deleted + 1, Text: code, NoNewline: !ended})
 	}
-	return added
+	if len(lines) == 0 {
+		return nil
+	}
+	return []reviewkit.Hunk{{Lines: lines}}
 }

@@ -80,7 +80,7 @@ func (f *File) Locate(quote string, hint int) (Location, bool) {
 			continue
 		}
 		best := slices.MinFunc(places, func(a, b Location) int { return compare(a, b, hint) })
-		best.doubtful = reading.abridged || distance(best, hint) > 0 && rivals(best, places)
+		best.doubtful = reading.abridged || best.occurrence.clipped || distance(best, hint) > 0 && rivals(best, places)
 		best.Code = strings.Join(f.side(best.Side).source.Lines(best.Start, best.End), "\n")
 		return best, true
 	}
@@ -100,7 +100,7 @@ func (f *File) places(r reading) []Location {
 	if r.side != reviewkit.SideLeft {
 		places = f.right.places(r.quote)
 		for _, place := range places {
-			if place.Inline && place.changed {
+			if place.Inline && place.changed && !place.occurrence.clipped {
 				added[f.right.marks[place.Start].hunk] = true
 			}
 		}
@@ -133,6 +133,7 @@ func (s side) places(quote string) []Location {
 // compare puts the likelier place first.
 func compare(a, b Location, hint int) int {
 	return cmp.Or(
+		prefer(!a.occurrence.clipped, !b.occurrence.clipped),
 		prefer(distance(a, hint) == 0, distance(b, hint) == 0),
 		prefer(a.Inline || a.changed, b.Inline || b.changed),
 		prefer(a.occurrence.Whole(), b.occurrence.Whole()),
@@ -157,7 +158,8 @@ func distance(place Location, hint int) int { return max(place.Start-hint, hint-
 // rivals reports whether another place fits the quote as well as best does.
 func rivals(best Location, places []Location) bool {
 	return slices.ContainsFunc(places, func(other Location) bool {
-		return other.Side == best.Side && other.Span != best.Span && (other.occurrence.Whole() || !best.occurrence.Whole())
+		return other.Side == best.Side && other.Span != best.Span && !other.occurrence.clipped &&
+			(other.occurrence.Whole() || !best.occurrence.Whole())
 	})
 }
 

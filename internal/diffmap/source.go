@@ -17,6 +17,8 @@ type Source struct {
 	// squeezed is the whole text without white space; line i ends at ends[i].
 	squeezed string
 	ends     []int
+	// joined[i] is set if byte i of squeezed continues a name or a number.
+	joined []bool
 }
 
 // NewSource indexes the lines of a file.
@@ -24,24 +26,41 @@ func NewSource(lines []string) *Source {
 	s := &Source{lines: lines, ends: make([]int, len(lines))}
 	var all strings.Builder
 	for i, line := range lines {
-		all.WriteString(Squeeze(line))
+		inWord := false
+		for _, r := range visible(line) {
+			if !unicode.IsSpace(r) {
+				all.WriteRune(r)
+				s.joined = append(s.joined, inWord && isWordRune(r))
+				s.joined = append(s.joined, make([]bool, all.Len()-len(s.joined))...)
+			}
+			inWord = isWordRune(r)
+		}
 		s.ends[i] = all.Len()
 	}
-	s.squeezed = all.String()
+	s.squeezed, s.joined = all.String(), append(s.joined, false)
 	return s
+}
+
+// isWordRune leaves out the scripts that put no space between words.
+func isWordRune(r rune) bool {
+	return r == '_' || unicode.IsDigit(r) || unicode.IsLower(r) || unicode.IsUpper(r)
+}
+
+func visible(code string) string {
+	if strings.ContainsRune(code, '\r') {
+		code = strings.Join(SplitLines(code), "\n")
+	}
+	return text.Visible(code)
 }
 
 // Squeeze returns code as a model is shown it, without its white space.
 func Squeeze(code string) string {
-	if strings.ContainsRune(code, '\r') {
-		code = strings.Join(SplitLines(code), "\n")
-	}
 	return strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) {
 			return -1
 		}
 		return r
-	}, text.Visible(code))
+	}, visible(code))
 }
 
 // Lines returns the lines from start to end that the file has.
@@ -55,6 +74,8 @@ type Occurrence struct {
 	Start, End int
 	// before and after are the rest of the first and last line, squeezed.
 	before, after string
+	// clipped is set if the quote starts or ends within a name or a number.
+	clipped bool
 }
 
 // Whole reports whether the quote covers its lines entirely.
@@ -79,8 +100,16 @@ func (s *Source) Find(quote string) []Occurrence {
 			from = start + 1
 			continue
 		}
-		found = append(found, place)
-		from = s.ends[first]
+		place.clipped, from = s.joined[start] || s.joined[end], s.ends[first]
+		if place.clipped {
+			// The same line may hold the quote again, as words of its own.
+			from = start + 1
+		}
+		if n := len(found) - 1; n < 0 || found[n].Start != place.Start {
+			found = append(found, place)
+		} else if !place.clipped {
+			found[n] = place
+		}
 	}
 	return found
 }

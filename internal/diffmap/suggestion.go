@@ -25,6 +25,17 @@ var (
 	// Placeholder matches a comment that stands in for code left out.
 	Placeholder = regexp.MustCompile(`(?im)^\s*(?://|#|/\*|<!--|--)\s*(?:\.\.\.|…|.*\b(?:existing code|rest of (?:the )?\w+|as before|unchanged)\W*$)`)
 	firstWord   = regexp.MustCompile(`^\W*\w+`)
+	blockOpener = regexp.MustCompile(`[:{(\[]\s*(?:(?:#|//).*)?$`)
+
+	// notCode matches what models write in place of bare code: a fence, a code
+	// span, the marks and numbers of a diff, a sentence of advice.
+	notCode = []*regexp.Regexp{
+		regexp.MustCompile("```"),
+		regexp.MustCompile("^\\s*`[^`]+`\\s*$"),
+		regexp.MustCompile(`(?m)^(?:\+[^+]|-[^-]|@@ )`),
+		regexp.MustCompile(`^\s*[+-]?\d+[ \t]+\S`),
+		regexp.MustCompile("^\\s*\\p{Lu}\\p{Ll}+,? (?:`|\\p{Ll}+,? [\\p{L}`])"),
+	}
 )
 
 // Suggest checks a replacement for the lines at place by applying it. It
@@ -36,6 +47,9 @@ func (f *File) Suggest(place Location, suggestion string) (string, Fit) {
 	suggestion = strings.Join(SplitLines(strings.TrimRight(strings.TrimLeft(suggestion, "\r\n"), "\r\n")), "\n")
 	if strings.TrimSpace(suggestion) == "" || suggestion == place.quote {
 		return "", FitNothing
+	}
+	if slices.ContainsFunc(notCode, func(form *regexp.Regexp) bool { return form.MatchString(suggestion) && !isWrittenIn(form, place) }) {
+		return suggestion, FitDoubtful
 	}
 	replacement, sure := wholeLines(place, suggestion)
 	if !sure {
@@ -56,6 +70,12 @@ func (f *File) Suggest(place Location, suggestion string) (string, Fit) {
 		return suggestion, FitDoubtful
 	}
 	return replacement, FitClean
+}
+
+// isWrittenIn reports whether the lines at place have that form themselves, as
+// those of a list or a document may.
+func isWrittenIn(form *regexp.Regexp, place Location) bool {
+	return slices.ContainsFunc(strings.Split(place.Code, "\n"), func(line string) bool { return form.MatchString(strings.TrimSpace(line)) })
 }
 
 // wholeLines settles whether a suggestion for part of a line replaces that part
@@ -91,7 +111,7 @@ func indentLike(target, lines []string) ([]string, bool) {
 	rest := slices.DeleteFunc(slices.Clone(lines[1:]), isBlank)
 	firstOnly := len(rest) > 0 && !slices.ContainsFunc(rest, func(line string) bool { return !strings.HasPrefix(line, want) })
 	if firstOnly {
-		opensBlock := strings.ContainsAny(lastByte(lines[0]), ":{([")
+		opensBlock := blockOpener.MatchString(lines[0])
 		switch deeper := indentOf(rest[0]) != want; {
 		case opensBlock && !deeper:
 			firstOnly = false
@@ -115,11 +135,6 @@ func indentLike(target, lines []string) ([]string, bool) {
 func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
 
 func isBlank(line string) bool { return strings.TrimSpace(line) == "" }
-
-func lastByte(line string) string {
-	line = strings.TrimSpace(line)
-	return line[max(len(line)-1, 0):]
-}
 
 func bracketBalance(code string) (balance [3]int) {
 	for i, pair := range []string{"()", "[]", "{}"} {

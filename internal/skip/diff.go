@@ -37,24 +37,31 @@ func Diff(ctx context.Context, workspace reviewkit.Workspace, change reviewkit.C
 	}
 
 	var skipped []reviewkit.SkippedFile
+	var movedOut []reviewkit.FileDiff
 	drop := func(reasonFor func(reviewkit.FileDiff) reviewkit.SkipReason) {
 		diff.Files = slices.DeleteFunc(diff.Files, func(file reviewkit.FileDiff) bool {
 			reason := reasonFor(file)
 			if reason != "" {
 				skipped = append(skipped, reviewkit.SkippedFile{Path: file.Path, Reason: reason})
 			}
+			if reason != "" && file.Status == reviewkit.FileRenamed && early(file.OldPath) == "" {
+				movedOut = append(movedOut, file)
+			}
 			return reason != ""
 		})
 	}
 	drop(func(file reviewkit.FileDiff) reviewkit.SkipReason { return early(file.Path) })
-	if len(diff.Files) == 0 {
+	if len(diff.Files)+len(movedOut) == 0 {
 		return diff, skipped, nil
 	}
 
 	if err := forgetIgnoredPast(ctx, workspace, &diff, ignore); err != nil {
 		return reviewkit.Diff{}, nil, err
 	}
-	attributes, err := readAttributes(ctx, workspace, change.Base, Directories(diff.Files))
+	if err := restoreText(ctx, workspace, diff); err != nil {
+		return reviewkit.Diff{}, nil, err
+	}
+	attributes, err := readAttributes(ctx, workspace, change.Base, Directories(slices.Concat(diff.Files, movedOut)))
 	if err != nil {
 		return reviewkit.Diff{}, nil, err
 	}
@@ -72,6 +79,26 @@ func Diff(ctx context.Context, workspace reviewkit.Workspace, change reviewkit.C
 		}
 		return byName(file.Path, own)
 	})
+
+	var oldPaths []string
+	for _, file := range movedOut {
+		switch {
+		case byName(file.OldPath, attributes.of(file.OldPath)) != "":
+		case ignore.Match(file.Path):
+			// Its old lines are now those of an ignored file, so only its name is shown.
+			diff.Files = append(diff.Files, reviewkit.FileDiff{
+				Path: file.OldPath, OldPath: file.OldPath, Status: reviewkit.FileDeleted, OldMode: file.OldMode,
+			})
+		default:
+			oldPaths = append(oldPaths, file.OldPath)
+		}
+	}
+	deletions, err := deletionsOf(ctx, workspace, diff.From, oldPaths)
+	if err != nil {
+		return reviewkit.Diff{}, nil, err
+	}
+	diff.Files = append(diff.Files, deletions...)
+	slices.SortStableFunc(diff.Files, func(a, b reviewkit.FileDiff) int { return strings.Compare(a.Path, b.Path) })
 	return diff, skipped, nil
 }
 
@@ -89,8 +116,7 @@ func forgetIgnoredPast(ctx context.Context, workspace reviewkit.Workspace, diff 
 	if len(paths) == 0 {
 		return nil
 	}
-	const maxBytes = 64 << 20
-	files, err := workspace.Read(ctx, reviewkit.ReadRequest{Revision: diff.To, Paths: paths, MaxBytes: maxBytes})
+	files, err := workspace.Read(ctx, reviewkit.ReadRequest{Revision: diff.To, Paths: paths, MaxBytes: maxFileBytes})
 	if err != nil {
 		return err
 	}
@@ -99,7 +125,7 @@ func forgetIgnoredPast(ctx context.Context, workspace reviewkit.Workspace, diff 
 	}
 	for _, file := range files {
 		if file.Truncated() {
-			return reviewkit.Errorf(reviewkit.ErrTooLarge, "%s is over 64 MB: add it to ignore", diffmap.FormatPath(file.Path))
+			return tooLarge(file.Path)
 		}
 		changed, content := &diff.Files[index[file.Path]], string(file.Content)
 		binary := strings.IndexByte(content, 0) >= 0
@@ -112,12 +138,15 @@ func forgetIgnoredPast(ctx context.Context, workspace reviewkit.Workspace, diff 
 	return nil
 }
 
-// Directories lists those that hold the files, each after its parents. A
-// directory ends in a slash, and the root is "".
+// Directories lists those that hold or held the files, each after its parents.
+// A directory ends in a slash, and the root is "".
 func Directories(files []reviewkit.FileDiff) []string {
 	var dirs []string
 	for _, file := range files {
 		dirs = append(dirs, Parents(file.Path)...)
+		if file.Status == reviewkit.FileRenamed {
+			dirs = append(dirs, Parents(file.OldPath)...)
+		}
 	}
 	slices.Sort(dirs)
 	return slices.Compact(dirs)
