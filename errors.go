@@ -23,6 +23,12 @@ var (
 	ErrRateLimited = errors.New("rate limited")
 	// ErrUnavailable is a service that is down, stalled or cut off. It is transient.
 	ErrUnavailable = errors.New("unavailable")
+	// ErrConflict is a request that the present state rules out, such as one to
+	// review a closed pull request.
+	ErrConflict = errors.New("conflict")
+	// ErrUnknownOutcome is a write that may or may not have landed. Look before
+	// repeating it. A job that looks first can simply run again, so it is transient.
+	ErrUnknownOutcome = errors.New("unknown outcome")
 )
 
 // Error is a failure of a known kind. [errors.Is] matches both its Kind and
@@ -60,7 +66,7 @@ func (e *Error) Unwrap() error { return e.Err }
 
 // IsTransient reports whether the same request may succeed later.
 func IsTransient(err error) bool {
-	return errors.Is(err, ErrRateLimited) || errors.Is(err, ErrUnavailable)
+	return errors.Is(err, ErrRateLimited) || errors.Is(err, ErrUnavailable) || errors.Is(err, ErrUnknownOutcome)
 }
 
 // RetryAfter returns the wait that err's service asked for, or zero.

@@ -71,10 +71,32 @@ const (
 	KindDesign        FindingKind = "design"
 )
 
+// FindingState is where a finding stands over the life of a pull request.
+type FindingState string
+
+// The states of a finding.
+const (
+	// StateNew is reported for the first time.
+	StateNew FindingState = "new"
+	// StateOpen was reported earlier, and has not been fixed or declined.
+	StateOpen FindingState = "open"
+	// StateBack was fixed, or declined for code that has since changed, and has
+	// been found again.
+	StateBack FindingState = "back"
+	// StateFixed was shown by the code to be fixed.
+	StateFixed FindingState = "fixed"
+	// StateDeclined was closed by someone with write permission.
+	StateDeclined FindingState = "declined"
+)
+
+// Closed reports whether a finding in this state no longer counts against a change.
+func (s FindingState) Closed() bool { return s == StateFixed || s == StateDeclined }
+
 // Finding is one fault in a change, placed by the code that it quotes.
 type Finding struct {
 	// ID is derived from the path, the code and the kind, so it does not change
-	// with the wording or the line number. It is unique within a review.
+	// with the wording or the line number. It is unique within a review, and
+	// on a pull request a finding keeps the one that it was first given.
 	ID   string `json:"id"`
 	Path string `json:"path"`
 	// StartLine and Line are the first and last line meant, equal for a single
@@ -101,4 +123,9 @@ type Finding struct {
 	Reviewers []string `json:"reviewers,omitempty"`
 	// Verified is set if the verifier tried to refute it and kept it.
 	Verified bool `json:"verified"`
+	// State is set for a finding on a pull request.
+	State FindingState `json:"state,omitempty"`
+	// ThreadID and URL are those of its thread, if it had one when it was read.
+	ThreadID string `json:"threadId,omitempty"`
+	URL      string `json:"url,omitempty"`
 }

@@ -1,0 +1,109 @@
+package reviewkit
+
+import (
+	"strconv"
+	"time"
+)
+
+// Conversation names an issue or a pull request.
+type Conversation struct {
+	// Repo is the host's name for the repository, such as "acme/shop".
+	Repo   string `json:"repo"`
+	Number int    `json:"number"`
+}
+
+// String returns the form "acme/shop#7".
+func (c Conversation) String() string { return c.Repo + "#" + strconv.Itoa(c.Number) }
+
+// User is an account on a code host. The zero value is a deleted or unknown one.
+type User struct {
+	// Login has one spelling for each account. On GitHub, a bot's ends in "[bot]".
+	Login string `json:"login"`
+	Bot   bool   `json:"bot,omitempty"`
+}
+
+// Comment is a message in a conversation, at its top level or in a thread.
+type Comment struct {
+	// ID is opaque, and unique among a conversation's comments and reviews.
+	ID     string `json:"id"`
+	Author User   `json:"author"`
+	// Mine is set if the store's own credential wrote it.
+	Mine bool   `json:"mine,omitempty"`
+	Body string `json:"body"`
+	URL  string `json:"url,omitempty"`
+	// EditedAt is zero if the body was never changed.
+	CreatedAt time.Time `json:"createdAt"`
+	EditedAt  time.Time `json:"editedAt,omitzero"`
+}
+
+// Thread is a discussion of some lines of a pull request.
+type Thread struct {
+	ID string `json:"id"`
+	// Path, Side, StartLine and Line say where the thread was started, in the
+	// diff of Commit. They do not follow later pushes. The lines are equal for a
+	// single one, and 0 for a thread on a whole file. Commit is empty if the
+	// host has lost it.
+	Path      string `json:"path"`
+	Side      Side   `json:"side"`
+	StartLine int    `json:"startLine"`
+	Line      int    `json:"line"`
+	Commit    string `json:"commit"`
+	// Hunk is the unified diff that the host shows above the thread. It ends with Line.
+	Hunk string `json:"hunk,omitempty"`
+	// Outdated is set if the host no longer finds those lines in the diff.
+	Outdated   bool `json:"outdated,omitempty"`
+	Resolved   bool `json:"resolved,omitempty"`
+	ResolvedBy User `json:"resolvedBy,omitzero"`
+	// Comments are oldest first. There is at least one.
+	Comments []Comment `json:"comments"`
+}
+
+// Verdict is what a submitted review asks for.
+type Verdict string
+
+// The verdicts.
+const (
+	VerdictComment        Verdict = "comment"
+	VerdictApprove        Verdict = "approve"
+	VerdictRequestChanges Verdict = "request-changes"
+	// VerdictDismissed is one that was withdrawn. It cannot be submitted.
+	VerdictDismissed Verdict = "dismissed"
+)
+
+// Review is a submitted review: its body, as a comment, and its verdict.
+type Review struct {
+	Comment
+	Verdict Verdict `json:"verdict"`
+	Commit  string  `json:"commit"`
+}
+
+// Permission is what a user may do in a repository.
+type Permission string
+
+// The permissions.
+const (
+	PermissionNone  Permission = "none"
+	PermissionRead  Permission = "read"
+	PermissionWrite Permission = "write"
+	PermissionAdmin Permission = "admin"
+)
+
+// CanWrite reports whether the user may push to the repository.
+func (p Permission) CanWrite() bool { return p == PermissionWrite || p == PermissionAdmin }
+
+// DefaultName is the name of a bot that sets none.
+const DefaultName = "reviewkit"
+
+// Identity says who a bot is in a conversation. The zero value works.
+type Identity struct {
+	// Name sets the bot's handle and the hidden markers on its comments. It has
+	// letters, digits and hyphens. Empty means [DefaultName].
+	Name string
+	// Logins are the other accounts that the same bot writes as, such as
+	// "github-actions[bot]". A comment is the bot's only if it has the bot's
+	// marker, and its author is the current credential or one of these.
+	Logins []string
+	// Secrets are removed from all that the bot writes, beside anything that
+	// looks like a well-known token.
+	Secrets []string
+}

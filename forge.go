@@ -1,0 +1,74 @@
+package reviewkit
+
+import "context"
+
+// PullRequest is a proposed change on a code host, as it stood at one moment.
+type PullRequest struct {
+	Conversation Conversation `json:"conversation"`
+	URL          string       `json:"url,omitempty"`
+	Title        string       `json:"title"`
+	Description  string       `json:"description"`
+	Author       User         `json:"author"`
+	// Closed is set for a merged one too.
+	Closed bool     `json:"closed,omitempty"`
+	Draft  bool     `json:"draft,omitempty"`
+	Labels []string `json:"labels,omitempty"`
+	// Change pins the commits that BaseBranch and HeadBranch named.
+	Change     Change `json:"change"`
+	BaseBranch string `json:"baseBranch"`
+	HeadBranch string `json:"headBranch"`
+	// HeadRepo holds HeadBranch. It differs from the conversation's repository
+	// for a fork, and is empty if that fork was deleted.
+	HeadRepo string `json:"headRepo"`
+}
+
+// PullRequestFinder looks up pull requests.
+type PullRequestFinder interface {
+	// PullRequest returns the current state. An issue's number is [ErrNotFound].
+	PullRequest(ctx context.Context, req ConversationRequest) (PullRequest, error)
+}
+
+// CheckReporter shows a job's state among a commit's CI results.
+type CheckReporter interface {
+	// ReportCheck creates the check with that name on that commit, or updates
+	// it, so a repeat is harmless. A credential that cannot is [ErrForbidden].
+	ReportCheck(ctx context.Context, req CheckReport) error
+}
+
+// CheckState is how a check stands.
+type CheckState string
+
+// The states of a check.
+const (
+	CheckRunning CheckState = "running"
+	CheckPassed  CheckState = "passed"
+	CheckNeutral CheckState = "neutral"
+	CheckFailed  CheckState = "failed"
+)
+
+// CheckReport is the state of one named check on a commit.
+type CheckReport struct {
+	Repo, Commit, Name string
+	State              CheckState
+	// Title is one line, and Summary is Markdown.
+	Title, Summary string
+}
+
+// Remote says where a repository's commits can be fetched. A code host's
+// adapter makes one, and package workspace fetches from it.
+type Remote struct {
+	// URL holds no credentials.
+	URL string
+	// Commits are the SHAs wanted.
+	Commits []string
+	// Refs are full names, such as "refs/pull/7/head", that lead to some of them.
+	Refs []string
+	// Credentials, if set, is asked before each contact with the host. With
+	// refresh, the last ones were refused and must not be served from a cache.
+	Credentials func(ctx context.Context, refresh bool) (Credentials, error)
+}
+
+// Credentials are for HTTP basic authentication.
+type Credentials struct {
+	Username, Password string
+}

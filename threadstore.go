@@ -1,0 +1,126 @@
+package reviewkit
+
+import "context"
+
+// MaxCommentLength is the most characters that engines put in one body.
+const MaxCommentLength = 65536
+
+// ThreadStore is the conversation on issues and pull requests.
+//
+// An implementation is safe for concurrent use, returns every list whole and
+// oldest first, and stores bodies unchanged, HTML comments included. It may
+// retry a read, and a write that was refused. It never retries a write that may
+// have landed: that is [ErrUnknownOutcome], and the engine looks before it
+// writes again. A missing conversation or ID is [ErrNotFound], and a missing
+// permission [ErrForbidden].
+//
+// Package ghclient adapts GitHub; package kittest has an in-memory store, and
+// the suite that both pass. A store may also be a [Linker], a [Reactor], a
+// [PullRequestFinder] and a [CheckReporter], which engines then use.
+type ThreadStore interface {
+	// Threads returns a pull request's threads, resolved and outdated ones too.
+	// An issue has none.
+	Threads(ctx context.Context, req ConversationRequest) ([]Thread, error)
+	// Comments returns the top-level comments.
+	Comments(ctx context.Context, req ConversationRequest) ([]Comment, error)
+	// Reviews returns a pull request's submitted reviews. An issue has none.
+	Reviews(ctx context.Context, req ConversationRequest) ([]Review, error)
+	// Post adds a comment, at the top level or to a thread.
+	Post(ctx context.Context, req PostRequest) (Comment, error)
+	// Edit replaces the body of a comment, at the top level or in a thread.
+	Edit(ctx context.Context, req EditRequest) error
+	// SubmitReview publishes a review and starts its threads, all or nothing. A
+	// comment that the host cannot place is [ErrInvalid], a verdict that this
+	// account may not give is [ErrForbidden], and a draft review in the way is
+	// [ErrConflict].
+	SubmitReview(ctx context.Context, req SubmitReviewRequest) (Review, error)
+	// Dismiss withdraws a review's approval or its request for changes.
+	Dismiss(ctx context.Context, req DismissRequest) error
+	// Resolve resolves or reopens a thread. It returns nil only if the thread is
+	// then in that state, which it may have been before.
+	Resolve(ctx context.Context, req ResolveRequest) error
+	// Permission asks the host what a user may do. An unknown user has none.
+	Permission(ctx context.Context, req PermissionRequest) (Permission, error)
+}
+
+// ConversationRequest asks about one issue or pull request.
+type ConversationRequest struct {
+	Conversation Conversation
+}
+
+// PostRequest is a new comment.
+type PostRequest struct {
+	Conversation Conversation
+	// ReplyTo is the ID of a thread's first comment, or empty for the top level.
+	ReplyTo string
+	Body    string
+}
+
+// EditRequest is a new body for a comment.
+type EditRequest struct {
+	Conversation Conversation
+	CommentID    string
+	Body         string
+}
+
+// SubmitReviewRequest is a review of one commit, which need not be the newest.
+type SubmitReviewRequest struct {
+	Conversation Conversation
+	Commit       string
+	Verdict      Verdict
+	Body         string
+	Comments     []InlineComment
+}
+
+// InlineComment starts a thread on lines within one hunk of the diff.
+type InlineComment struct {
+	Path string
+	Side Side
+	// StartLine equals Line for a single line.
+	StartLine, Line int
+	Body            string
+}
+
+// DismissRequest withdraws a review.
+type DismissRequest struct {
+	Conversation Conversation
+	ReviewID     string
+	Message      string
+}
+
+// ResolveRequest resolves a thread, or with Reopen, reopens it.
+type ResolveRequest struct {
+	Conversation Conversation
+	ThreadID     string
+	Reopen       bool
+}
+
+// PermissionRequest asks about a user in a repository.
+type PermissionRequest struct {
+	Repo  string
+	Login string
+}
+
+// Linker is a store whose host has pages for code.
+type Linker interface {
+	// Link returns the address of a file's lines, or of the file if they are 0.
+	Link(req LinkRequest) string
+}
+
+// LinkRequest names lines of a file at a commit.
+type LinkRequest struct {
+	Repo, Commit, Path string
+	StartLine, Line    int
+}
+
+// Reactor is a store whose comments take reactions.
+type Reactor interface {
+	// Acknowledge marks a comment or a review as seen (👀). Doing so twice is harmless.
+	Acknowledge(ctx context.Context, req AcknowledgeRequest) error
+}
+
+// AcknowledgeRequest names a comment or a review.
+type AcknowledgeRequest struct {
+	Conversation Conversation
+	CommentID    string
+}
