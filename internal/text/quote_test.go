@@ -45,10 +45,11 @@ func TestCodeBlockOutgrowsItsContent(t *testing.T) {
 
 func TestCodeSpanOutgrowsItsContent(t *testing.T) {
 	for in, want := range map[string]string{
-		"": "", "x": "`x`", "a`b": "``a`b``", "`a": "`` `a ``", " a ": "`  a  `", "a\r\n\nb": "`a  b`",
+		"": "", "x": "`x`", "a`b": "``a`b``", "`a": "`` `a ``", "a\r\n\nb": "`a  b`",
 	} {
 		assert.Equal(t, want, text.CodeSpan(in))
 	}
+	assert.Equal(t, "`  a  `", text.CodeSpan(" a "))
 }
 
 func TestTruncateCutsBetweenCharactersWithinTheLimit(t *testing.T) {
