@@ -1,0 +1,94 @@
+package kittest
+
+import (
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/reviewkit/reviewkit"
+)
+
+// These are the steps of [TestThreadStore]. Each ends the subtest if it fails.
+
+func (t storeTest) request() reviewkit.ConversationRequest {
+	return reviewkit.ConversationRequest{Conversation: t.pr.Conversation}
+}
+
+func (t storeTest) noPullRequest() reviewkit.Conversation {
+	return reviewkit.Conversation{Repo: t.pr.Conversation.Repo, Number: t.pr.Conversation.Number + 1_000_000}
+}
+
+func (t storeTest) comments() []reviewkit.Comment {
+	t.Helper()
+	comments, err := t.store.Comments(t.Context(), t.request())
+	require.NoError(t, err)
+	return comments
+}
+
+func (t storeTest) threads() []reviewkit.Thread {
+	t.Helper()
+	threads, err := t.store.Threads(t.Context(), t.request())
+	require.NoError(t, err)
+	return threads
+}
+
+func (t storeTest) onlyThread() reviewkit.Thread {
+	t.Helper()
+	threads := t.threads()
+	require.Len(t, threads, 1)
+	require.NotEmpty(t, threads[0].Comments)
+	return threads[0]
+}
+
+func (t storeTest) reviews() []reviewkit.Review {
+	t.Helper()
+	reviews, err := t.store.Reviews(t.Context(), t.request())
+	require.NoError(t, err)
+	return reviews
+}
+
+func (t storeTest) post(replyTo, body string) reviewkit.Comment {
+	t.Helper()
+	comment, err := t.store.Post(t.Context(), reviewkit.PostRequest{Conversation: t.pr.Conversation, ReplyTo: replyTo, Body: body})
+	require.NoError(t, err)
+	return comment
+}
+
+func (t storeTest) review(verdict reviewkit.Verdict, comments ...reviewkit.InlineComment) reviewkit.SubmitReviewRequest {
+	return reviewkit.SubmitReviewRequest{
+		Conversation: t.pr.Conversation, Commit: t.pr.Change.Head, Verdict: verdict, Body: awkwardBody, Comments: comments,
+	}
+}
+
+func (t storeTest) submit(verdict reviewkit.Verdict, comments ...reviewkit.InlineComment) reviewkit.Review {
+	t.Helper()
+	review, err := t.store.SubmitReview(t.Context(), t.review(verdict, comments...))
+	require.NoError(t, err)
+	return review
+}
+
+func (t storeTest) startThread() reviewkit.Thread {
+	t.Helper()
+	t.submit(reviewkit.VerdictComment, onLines(1, 1, "root"))
+	return t.onlyThread()
+}
+
+func (t storeTest) assertOurs(comment reviewkit.Comment, body string) {
+	t.Helper()
+	assert.Equal(t, body, comment.Body)
+	assert.True(t, comment.Mine, "Mine")
+	assert.NotEmpty(t, comment.ID, "ID")
+	assert.NotEmpty(t, comment.Author.Login, "Author")
+	assert.NotZero(t, comment.CreatedAt, "CreatedAt")
+}
+
+func onLines(start, end int, body string) reviewkit.InlineComment {
+	return reviewkit.InlineComment{Path: reviewedPath, Side: reviewkit.SideRight, StartLine: start, Line: end, Body: body}
+}
+
+func bodiesOf(comments []reviewkit.Comment) []string {
+	var bodies []string
+	for _, comment := range comments {
+		bodies = append(bodies, comment.Body)
+	}
+	return bodies
+}

@@ -1,0 +1,283 @@
+package kittest
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/reviewkit/reviewkit"
+)
+
+const (
+	reviewedPath  = "plan b/größe.txt"
+	reviewedLines = 120
+	// pastOnePage is more than the 100 items that hosts give at once.
+	pastOnePage = 101
+	awkwardBody = "<!-- marker {\"v\":1} -->\n**Größe** & \"quotes\" \\ 👀\n\n```suggestion\n\tx := <-c  \n```"
+)
+
+// TestThreadStore checks that an adapter keeps the contract of
+// [reviewkit.ThreadStore], and of the optional interfaces that it has. Run it
+// with -race, and with no pause between writes: it makes a few hundred.
+//
+// Each subtest calls open for a store and a new, open pull request that adds a
+// file with the given path and content. The pull request has no comments, and
+// another account than the store's opened it. The store's credential may review
+// it, resolve its threads and dismiss its reviews.
+func TestThreadStore(t *testing.T, open func(t *testing.T, path, content string) (reviewkit.ThreadStore, reviewkit.PullRequest)) {
+	for _, test := range []struct {
+		name string
+		run  func(storeTest)
+	}{
+		{"a comment is stored as it was posted", storeTest.commentsAreStored},
+		{"the longest body fits", storeTest.longestBodyFits},
+		{"an edit changes one body", storeTest.editChangesOneBody},
+		{"a review starts its threads", storeTest.reviewStartsThreads},
+		{"a review is all or nothing", storeTest.reviewIsAllOrNothing},
+		{"a verdict stands until it is dismissed", storeTest.verdictsAreDismissed},
+		{"a reply joins its thread", storeTest.replyJoinsThread},
+		{"a thread is resolved and reopened", storeTest.threadsAreResolved},
+		{"lists are whole and oldest first", storeTest.listsAreWhole},
+		{"an unknown user has no permission", storeTest.strangerHasNoPermission},
+		{"a missing ID is not found", storeTest.missingIsNotFound},
+		{"a cancelled request writes nothing", storeTest.cancelledWritesNothing},
+		{"requests may be concurrent", storeTest.requestsMayBeConcurrent},
+		{"links tell lines apart", storeTest.linksDiffer},
+		{"acknowledging twice is harmless", storeTest.acknowledgesTwice},
+		{"the pull request is found", storeTest.findsPullRequest},
+		{"a check is reported again", storeTest.reportsCheckAgain},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			store, pr := open(t, reviewedPath, numbered("line", reviewedLines))
+			test.run(storeTest{t, store, pr})
+		})
+	}
+}
+
+// A storeTest is one subtest, with its store and its pull request.
+type storeTest struct {
+	*testing.T
+	store reviewkit.ThreadStore
+	pr    reviewkit.PullRequest
+}
+
+func (t storeTest) commentsAreStored() {
+	assert.Empty(t, t.comments())
+	posted := t.post("", awkwardBody)
+	comments := t.comments()
+	require.Len(t, comments, 1)
+	for _, comment := range []reviewkit.Comment{posted, comments[0]} {
+		t.assertOurs(comment, awkwardBody)
+		assert.Zero(t, comment.EditedAt)
+	}
+	assert.Equal(t, posted.ID, comments[0].ID)
+	assert.Equal(t, posted.Author, comments[0].Author)
+	assert.Empty(t, t.threads())
+	assert.Empty(t, t.reviews())
+}
+
+func (t storeTest) longestBodyFits() {
+	body := strings.Repeat("é", reviewkit.MaxCommentLength)
+	t.post("", body)
+	assert.Equal(t, []string{body}, bodiesOf(t.comments()))
+}
+
+func (t storeTest) editChangesOneBody() {
+	root := t.startThread().Comments[0]
+	reply := t.post(root.ID, "reply")
+	top := t.post("", "top")
+	t.post("", "untouched")
+	for id, body := range map[string]string{top.ID: awkwardBody, root.ID: "new root", reply.ID: "new reply"} {
+		require.NoError(t, t.store.Edit(t.Context(), reviewkit.EditRequest{Conversation: t.pr.Conversation, CommentID: id, Body: body}))
+	}
+	comments := t.comments()
+	require.Equal(t, []string{awkwardBody, "untouched"}, bodiesOf(comments))
+	assert.Equal(t, top.ID, comments[0].ID)
+	assert.NotZero(t, comments[0].EditedAt)
+	assert.Zero(t, comments[1].EditedAt)
+	assert.Equal(t, []string{"new root", "new reply"}, bodiesOf(t.onlyThread().Comments))
+}
+
+func (t storeTest) reviewStartsThreads() {
+	sent := []reviewkit.InlineComment{onLines(2, 2, awkwardBody), onLines(4, 7, "a range")}
+	submitted := t.submit(reviewkit.VerdictComment, sent...)
+	reviews := t.reviews()
+	require.Len(t, reviews, 1)
+	for _, review := range []reviewkit.Review{submitted, reviews[0]} {
+		t.assertOurs(review.Comment, awkwardBody)
+		assert.Equal(t, submitted.ID, review.ID)
+		assert.Equal(t, reviewkit.VerdictComment, review.Verdict)
+		assert.Equal(t, t.pr.Change.Head, review.Commit)
+	}
+	assert.Empty(t, t.comments())
+
+	top := t.post("", "top")
+	ids := map[string]bool{submitted.ID: true, top.ID: true}
+	threads := t.threads()
+	require.Len(t, threads, len(sent))
+	for i, thread := range threads {
+		require.Len(t, thread.Comments, 1)
+		root := thread.Comments[0]
+		t.assertOurs(root, sent[i].Body)
+		assert.Equal(t, top.Author, root.Author, "an account has one spelling")
+		assert.Equal(t, sent[i], reviewkit.InlineComment{
+			Path: thread.Path, Side: thread.Side, StartLine: thread.StartLine, Line: thread.Line, Body: root.Body,
+		})
+		assert.Equal(t, t.pr.Change.Head, thread.Commit)
+		assert.False(t, thread.Outdated)
+		assert.False(t, thread.Resolved)
+		ids[root.ID] = true
+	}
+	assert.Equal(t, top.Author, reviews[0].Author, "an account has one spelling")
+	assert.NotEqual(t, threads[0].ID, threads[1].ID)
+	assert.Len(t, ids, 2+len(threads), "IDs are unique among comments and reviews")
+}
+
+func (t storeTest) reviewIsAllOrNothing() {
+	for name, req := range map[string]reviewkit.SubmitReviewRequest{
+		"a backward range":  t.review(reviewkit.VerdictComment, onLines(1, 1, "good"), onLines(5, 3, "bad")),
+		"line zero":         t.review(reviewkit.VerdictComment, onLines(1, 1, "good"), onLines(0, 0, "bad")),
+		"already dismissed": t.review(reviewkit.VerdictDismissed, onLines(1, 1, "good")),
+	} {
+		_, err := t.store.SubmitReview(t.Context(), req)
+		require.ErrorIs(t, err, reviewkit.ErrInvalid, name)
+	}
+	assert.Empty(t, t.threads())
+	assert.Empty(t, t.reviews())
+	t.startThread() // No draft is left in the way.
+}
+
+func (t storeTest) verdictsAreDismissed() {
+	for i, verdict := range []reviewkit.Verdict{reviewkit.VerdictRequestChanges, reviewkit.VerdictApprove} {
+		review := t.submit(verdict)
+		reviews := t.reviews()
+		require.Len(t, reviews, i+1)
+		assert.Equal(t, verdict, reviews[i].Verdict)
+
+		req := reviewkit.DismissRequest{Conversation: t.pr.Conversation, ReviewID: review.ID, Message: "Withdrawn."}
+		require.NoError(t, t.store.Dismiss(t.Context(), req))
+		reviews = t.reviews()
+		require.Len(t, reviews, i+1)
+		assert.Equal(t, reviewkit.VerdictDismissed, reviews[i].Verdict)
+		assert.Equal(t, awkwardBody, reviews[i].Body)
+	}
+}
+
+func (t storeTest) replyJoinsThread() {
+	t.submit(reviewkit.VerdictComment, onLines(1, 1, "first"), onLines(2, 2, "second"))
+	threads := t.threads()
+	require.Len(t, threads, 2)
+	reply := t.post(threads[1].Comments[0].ID, awkwardBody)
+	t.assertOurs(reply, awkwardBody)
+
+	threads = t.threads()
+	require.Len(t, threads, 2)
+	assert.Equal(t, []string{"first"}, bodiesOf(threads[0].Comments))
+	require.Equal(t, []string{"second", awkwardBody}, bodiesOf(threads[1].Comments))
+	assert.Equal(t, reply.ID, threads[1].Comments[1].ID)
+	assert.Empty(t, t.comments())
+}
+
+func (t storeTest) threadsAreResolved() {
+	thread := t.startThread()
+	for _, reopen := range []bool{true, false, false, true} {
+		req := reviewkit.ResolveRequest{Conversation: t.pr.Conversation, ThreadID: thread.ID, Reopen: reopen}
+		require.NoError(t, t.store.Resolve(t.Context(), req))
+		got := t.onlyThread()
+		assert.Equal(t, !reopen, got.Resolved)
+		if reopen {
+			assert.Zero(t, got.ResolvedBy)
+		} else {
+			assert.Equal(t, thread.Comments[0].Author, got.ResolvedBy)
+		}
+	}
+}
+
+func (t storeTest) listsAreWhole() {
+	var want, roots, reviewed []string
+	var inline []reviewkit.InlineComment
+	for line := 1; line <= pastOnePage; line++ {
+		body := "comment " + strconv.Itoa(line)
+		want, inline = append(want, body), append(inline, onLines(line, line, body))
+		t.post("", body)
+	}
+	assert.Equal(t, want, bodiesOf(t.comments()))
+
+	t.submit(reviewkit.VerdictComment, inline...)
+	threads := t.threads()
+	for _, thread := range threads {
+		roots = append(roots, bodiesOf(thread.Comments)...)
+	}
+	require.Equal(t, want, roots)
+
+	for _, body := range want[1:] {
+		t.post(threads[0].Comments[0].ID, body)
+	}
+	assert.Equal(t, want, bodiesOf(t.threads()[0].Comments))
+
+	// A host may add a review without a body for each reply, as GitHub does.
+	t.submit(reviewkit.VerdictComment)
+	for _, review := range t.reviews() {
+		if review.Body != "" {
+			reviewed = append(reviewed, review.Body)
+		}
+	}
+	assert.Equal(t, []string{awkwardBody, awkwardBody}, reviewed)
+}
+
+func (t storeTest) strangerHasNoPermission() {
+	got, err := t.store.Permission(t.Context(), reviewkit.PermissionRequest{Repo: t.pr.Conversation.Repo, Login: "no-such-user"})
+	require.NoError(t, err)
+	assert.Equal(t, reviewkit.PermissionNone, got)
+}
+
+func (t storeTest) missingIsNotFound() {
+	const id = "no-such-id"
+	ctx, here := t.Context(), t.pr.Conversation
+	elsewhere := t.review(reviewkit.VerdictComment)
+	elsewhere.Conversation = t.noPullRequest()
+	for name, err := range map[string]error{
+		"Post":         errorOf(t.store.Post(ctx, reviewkit.PostRequest{Conversation: here, ReplyTo: id, Body: "x"})),
+		"Edit":         t.store.Edit(ctx, reviewkit.EditRequest{Conversation: here, CommentID: id, Body: "x"}),
+		"Dismiss":      t.store.Dismiss(ctx, reviewkit.DismissRequest{Conversation: here, ReviewID: id, Message: "x"}),
+		"Resolve":      t.store.Resolve(ctx, reviewkit.ResolveRequest{Conversation: here, ThreadID: id}),
+		"SubmitReview": errorOf(t.store.SubmitReview(ctx, elsewhere)),
+	} {
+		assert.ErrorIs(t, err, reviewkit.ErrNotFound, name)
+	}
+}
+
+func (t storeTest) cancelledWritesNothing() {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	for name, err := range map[string]error{
+		"Threads":      errorOf(t.store.Threads(ctx, t.request())),
+		"Comments":     errorOf(t.store.Comments(ctx, t.request())),
+		"Reviews":      errorOf(t.store.Reviews(ctx, t.request())),
+		"Post":         errorOf(t.store.Post(ctx, reviewkit.PostRequest{Conversation: t.pr.Conversation, Body: "x"})),
+		"SubmitReview": errorOf(t.store.SubmitReview(ctx, t.review(reviewkit.VerdictComment))),
+	} {
+		require.ErrorIs(t, err, context.Canceled, name)
+	}
+	assert.Empty(t, t.comments())
+	assert.Empty(t, t.reviews())
+}
+
+func (t storeTest) requestsMayBeConcurrent() {
+	bodies := []string{"a", "b", "c", "d"}
+	var running sync.WaitGroup
+	for _, body := range bodies {
+		running.Go(func() {
+			assert.NoError(t, errorOf(t.store.Post(t.Context(), reviewkit.PostRequest{Conversation: t.pr.Conversation, Body: body})))
+			assert.NoError(t, errorOf(t.store.Comments(t.Context(), t.request())))
+			assert.NoError(t, errorOf(t.store.Threads(t.Context(), t.request())))
+		})
+	}
+	running.Wait()
+	assert.ElementsMatch(t, bodies, bodiesOf(t.comments()))
+}
