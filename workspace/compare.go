@@ -24,7 +24,7 @@ func (r *Repository) compare(ctx context.Context, files []comparison) error {
 	if len(files) == 0 {
 		return nil
 	}
-	err := r.withObjects(ctx, func(objects *objectReader) error {
+	err := r.objects.lend(ctx, func(objects *objectReader) error {
 		var leastBytes int64
 		for i := range files {
 			growth, err := files[i].findTexts(objects)

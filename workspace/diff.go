@@ -72,7 +72,6 @@ func (r *Repository) endpoints(ctx context.Context, req reviewkit.DiffRequest) (
 		if from, err = r.mergeBase(ctx, from, to); err != nil {
 			return "", "", err
 		}
-		r.commits.Store(from, true)
 	}
 	from, err = r.resolveWithTrees(ctx, from)
 	return from, to, err

@@ -104,32 +104,55 @@ func (g git) feed(ctx context.Context, input string, args ...string) (string, er
 // stream runs git while consume reads its output. Consume reads to the end, or
 // returns an error, which stops git; for errStop, stream returns nil.
 func (g git) stream(ctx context.Context, stdin io.Reader, args []string, consume func(*bufio.Reader) error) error {
+	p, err := g.start(ctx, stdin, args)
+	if err != nil {
+		return err
+	}
+	return p.finish(ctx, consume(p.out))
+}
+
+// process is a run of git. Its owner must call finish.
+type process struct {
+	command string
+	cmd     *exec.Cmd
+	out     *bufio.Reader
+	stderr  tail
+	// stop ends the run, and any read of its output.
+	stop context.CancelFunc
+}
+
+func (g git) start(ctx context.Context, stdin io.Reader, args []string) (*process, error) {
 	runCtx, stop := context.WithCancel(ctx)
-	defer stop()
-	var stderr tail
 	cmd := exec.CommandContext(runCtx, g.program, slices.Concat(g.flags, args)...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = g.dir, g.env, stdin, &stderr, orphanDelay
+	p := &process{command: args[0], cmd: cmd, stop: stop}
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = g.dir, g.env, stdin, &p.stderr, orphanDelay
 	stdout, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {
-		return failure(ctx, args[0], "", err)
+		stop()
+		return nil, failure(ctx, p.command, "", err)
 	}
 	// A child of git can outlive it and keep the pipe open.
 	context.AfterFunc(runCtx, func() { _ = stdout.Close() })
+	p.out = bufio.NewReaderSize(stdout, pipeBufferBytes)
+	return p, nil
+}
 
-	readErr := consume(bufio.NewReaderSize(stdout, pipeBufferBytes))
+// finish waits for git, which it first stops if reading ended with an error.
+func (p *process) finish(ctx context.Context, readErr error) error {
+	defer p.stop()
 	if readErr != nil {
-		_ = cmd.Process.Kill() // It may have ended already.
+		_ = p.cmd.Process.Kill() // It may have ended already.
 	}
-	waitErr := cmd.Wait()
+	waitErr := p.cmd.Wait()
 	switch {
 	case errors.Is(readErr, errStop):
 		return nil
 	case ctx.Err() != nil, exitCode(waitErr) == exitFatal, readErr == nil && waitErr != nil:
 		// If git died, its reason says more than the output that it cut short.
-		return failure(ctx, args[0], string(stderr), waitErr)
+		return failure(ctx, p.command, string(p.stderr), waitErr)
 	}
 	return readErr
 }

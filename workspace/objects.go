@@ -3,10 +3,7 @@ package workspace
 import (
 	"bufio"
 	"bytes"
-	"context"
-	"errors"
 	"io"
-	"os"
 	"strconv"
 	"strings"
 
@@ -73,18 +70,6 @@ type objectReader struct {
 
 func newObjectReader(requests io.Writer, replies *bufio.Reader) *objectReader {
 	return &objectReader{requests: requests, replies: replies, content: bufio.NewReaderSize(nil, pipeBufferBytes)}
-}
-
-// withObjects lends use an objectReader.
-func (r *Repository) withObjects(ctx context.Context, use func(*objectReader) error) error {
-	stdin, requests, err := os.Pipe()
-	if err != nil {
-		return failure(ctx, "cat-file", "", err)
-	}
-	defer func() { _, _ = stdin.Close(), requests.Close() }()
-	return r.sealed.stream(ctx, stdin, []string{"cat-file", "--batch"}, func(replies *bufio.Reader) error {
-		return errors.Join(use(newObjectReader(requests, replies)), requests.Close())
-	})
 }
 
 // read streams an object to visit, and discards what visit leaves unread.

@@ -24,7 +24,7 @@ func (r *Repository) Read(ctx context.Context, req reviewkit.ReadRequest) ([]rev
 		return nil, err
 	}
 	var files []reviewkit.File
-	err = r.withObjects(ctx, func(objects *objectReader) error {
+	err = r.objects.lend(ctx, func(objects *objectReader) error {
 		found, err := objects.locate(sha, req.Paths)
 		if err != nil {
 			return err

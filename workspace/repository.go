@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -34,6 +32,7 @@ type Repository struct {
 	// user has the repository's refs and configuration, and sealed has neither.
 	// Both read its objects, and write new ones to the scratch directory.
 	user, sealed git
+	objects      objectPool
 	// promisor is the remote that completes a partial clone, or empty.
 	promisor string
 
@@ -41,18 +40,11 @@ type Repository struct {
 	// commits holds the SHAs known to be commits, and withTrees those of a
 	// partial clone whose trees are all present.
 	commits, withTrees sync.Map
+	// mergeBases maps a [reviewkit.Change] to a SHA.
+	mergeBases sync.Map
 }
 
 var _ reviewkit.Workspace = (*Repository)(nil)
-
-// layout says where the parts of a repository are.
-type layout struct {
-	// workTree is empty if there is none.
-	workTree string
-	// gitDir and commonDir differ in a linked worktree.
-	gitDir, commonDir string
-	objectFormat      string
-}
 
 // Open opens the repository that dir is in: a clone of any kind, a linked
 // worktree or a bare repository. The caller must close it.
@@ -74,6 +66,7 @@ func Open(ctx context.Context, dir string, opts Options) (*Repository, error) {
 	}
 	r := &Repository{layout: where, scratch: scratch, searchTimeout: cmp.Or(opts.SearchTimeout, defaultSearchTimeout)}
 	r.user, r.sealed = userView(g, where, scratch), sealedView(g, scratch)
+	r.objects.git = r.sealed
 	if r.promisor, err = findPromisor(ctx, r.user); err != nil {
 		_ = r.Close() // The first error is the one to report.
 		return nil, err
@@ -88,6 +81,7 @@ func (r *Repository) Root() string { return cmp.Or(r.workTree, r.gitDir) }
 // Close removes the private directory, and with it every snapshot.
 func (r *Repository) Close() error {
 	r.closed.Store(true)
+	r.objects.close()
 	return os.RemoveAll(r.scratch)
 }
 
@@ -96,43 +90,4 @@ func (r *Repository) checkOpen() error {
 		return reviewkit.Errorf(reviewkit.ErrInvalid, "the repository is closed: open it again")
 	}
 	return nil
-}
-
-func discover(ctx context.Context, g git, dir string) (layout, error) {
-	dir, err := filepath.Abs(dir)
-	if err != nil {
-		return layout{}, reviewkit.Errorf(reviewkit.ErrNotFound, "cannot find the current directory: %w", err)
-	}
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return layout{}, reviewkit.Errorf(reviewkit.ErrNotFound, "%q is not a directory: name one inside a git repository", dir)
-	}
-	// A path may hold a line feed, so each is the last thing that a run prints.
-	out, err := g.in(dir).output(ctx, "rev-parse", "--show-object-format", "--is-inside-work-tree", "--absolute-git-dir")
-	if err != nil {
-		return layout{}, explainDiscovery(dir, err)
-	}
-	facts := strings.SplitN(out, "\n", 3)
-	if len(facts) != 3 || !strings.HasPrefix(facts[0], "sha") {
-		return layout{}, reviewkit.Errorf(reviewkit.ErrInvalid, "%s is too old: install git 2.30 or later", g.program)
-	}
-	where := layout{objectFormat: facts[0], gitDir: filepath.Clean(facts[2])}
-	if facts[1] == "true" {
-		if out, err = g.in(dir).output(ctx, "rev-parse", "--show-toplevel"); err != nil {
-			return layout{}, err
-		}
-		where.workTree = filepath.Clean(out)
-	}
-	out, err = g.withEnv("GIT_DIR="+where.gitDir).in(dir).output(ctx, "rev-parse", "--git-common-dir")
-	where.commonDir = filepath.Clean(out)
-	return where, err
-}
-
-func explainDiscovery(dir string, err error) error {
-	switch message := err.Error(); {
-	case strings.Contains(message, "not a git repository"):
-		return reviewkit.Errorf(reviewkit.ErrNotFound, "%q is not in a git repository: name a directory that is, or run git init", dir)
-	case strings.Contains(message, "safe.directory"):
-		return reviewkit.Errorf(reviewkit.ErrForbidden, "%s", message) // Git names the cure.
-	}
-	return err
 }

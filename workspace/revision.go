@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -88,11 +87,16 @@ func (r *Repository) lookUp(ctx context.Context, name string) (string, error) {
 
 // defaultBranch returns the SHA at the tip of the default branch.
 func (r *Repository) defaultBranch(ctx context.Context) (string, error) {
-	out, err := r.user.output(ctx, "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes")
+	out, err := r.user.output(ctx, "for-each-ref", "--format=%(refname) %(objecttype) %(objectname)", "refs/heads", "refs/remotes")
 	if err != nil {
 		return "", err
 	}
-	refs := strings.Split(out, "\n")
+	var refs []string
+	tips := map[string]string{}
+	for line := range strings.SplitSeq(out, "\n") {
+		ref, tip, _ := strings.Cut(line, " ")
+		refs, tips[ref] = append(refs, ref), tip
+	}
 	candidates := []string{"refs/remotes/origin/HEAD"}
 	for _, ref := range refs {
 		if strings.HasPrefix(ref, "refs/remotes/") && strings.HasSuffix(ref, "/HEAD") {
@@ -108,7 +112,10 @@ func (r *Repository) defaultBranch(ctx context.Context) (string, error) {
 		candidates = append(candidates, refs[0])
 	}
 	for _, candidate := range candidates {
-		if slices.Contains(refs, candidate) {
+		if sha, isCommit := strings.CutPrefix(tips[candidate], "commit "); isCommit {
+			return sha, nil
+		}
+		if tips[candidate] != "" {
 			return r.resolve(ctx, candidate)
 		}
 	}
@@ -116,14 +123,27 @@ func (r *Repository) defaultBranch(ctx context.Context) (string, error) {
 }
 
 func (r *Repository) mergeBase(ctx context.Context, base, head string) (string, error) {
+	if sha, known := r.mergeBases.Load(reviewkit.Change{Base: base, Head: head}); known {
+		return sha.(string), nil
+	}
 	sha, err := r.user.output(ctx, "merge-base", base, head)
 	switch {
+	case err == nil:
+		r.rememberMergeBase(base, head, sha)
+		return sha, nil
 	case exitCode(err) != 1:
-		return sha, err
+		return "", err
 	case r.isShallow():
 		return "", reviewkit.Errorf(reviewkit.ErrNotFound, "%.12s and %.12s have no merge base in this shallow clone: run git fetch --unshallow", base, head)
 	}
 	return "", reviewkit.Errorf(reviewkit.ErrNotFound, "%.12s and %.12s have no merge base: name a base that shares history with the change", base, head)
+}
+
+func (r *Repository) rememberMergeBase(base, head, mergeBase string) {
+	r.mergeBases.Store(reviewkit.Change{Base: base, Head: head}, mergeBase)
+	for _, sha := range []string{base, head, mergeBase} {
+		r.commits.Store(sha, true)
+	}
 }
 
 func (r *Repository) isShallow() bool {

@@ -3,7 +3,6 @@ package workspace
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -46,7 +45,7 @@ func (r *Repository) search(ctx context.Context, commit string, scope reviewkit.
 	if err := r.fetchScope(ctx, commit, scope); err != nil {
 		return err
 	}
-	return r.withObjects(ctx, func(objects *objectReader) error {
+	return r.objects.lend(ctx, func(objects *objectReader) error {
 		var batch []entry
 		err := r.walk(ctx, commit, scope, func(e entry) error {
 			if e.isBlob() && e.mode != reviewkit.ModeSymlink {
@@ -62,8 +61,10 @@ func (r *Repository) search(ctx context.Context, commit string, scope reviewkit.
 		if err == nil {
 			err = s.scanAll(ctx, objects, batch)
 		}
-		// At the limit, git may still have objects to send.
-		return cmp.Or(err, errStop)
+		if err == nil && s.result.Truncated {
+			return errStop // Git may still have objects to send.
+		}
+		return err
 	})
 }
 

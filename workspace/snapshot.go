@@ -1,12 +1,15 @@
 package workspace
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
@@ -22,37 +25,32 @@ func (r *Repository) snapshot(ctx context.Context) (sha, emptyRoot string, err e
 	if err != nil {
 		return "", "", err
 	}
-	head, err := r.lookUp(ctx, "HEAD")
+	// Git answers up to the first name that it cannot resolve. Without the last
+	// as a parent, all that an unfinished merge brings in would count as part of
+	// the change.
+	out, err := r.user.output(ctx, "rev-parse", "--revs-only", "HEAD", "HEAD^{tree}", "MERGE_HEAD")
 	if err != nil {
 		return "", "", err
 	}
+	head, out, _ := strings.Cut(out, "\n")
+	headTree, merging, _ := strings.Cut(out, "\n")
 	if head == "" {
-		if emptyRoot, err = r.commitNothing(ctx); err != nil {
+		if headTree, err = r.sealed.output(ctx, "mktree"); err != nil {
+			return "", "", err
+		}
+		if emptyRoot, err = r.commit(ctx, headTree, "Empty repository"); err != nil {
 			return "", "", err
 		}
 		head = emptyRoot
 	}
-	// Without this parent, all that an unfinished merge brings in would count
-	// as part of the change.
-	merging, err := r.lookUp(ctx, "MERGE_HEAD")
-	if err != nil {
-		return "", "", err
-	}
-	if merging == "" {
-		if headTree, err := r.lookUp(ctx, head+"^{tree}"); err != nil || headTree == tree {
-			return head, emptyRoot, err
+	sha = head
+	if merging != "" || headTree != tree {
+		if sha, err = r.commit(ctx, tree, "Uncommitted changes", head, merging); err != nil {
+			return "", "", err
 		}
 	}
-	sha, err = r.commit(ctx, tree, "Uncommitted changes", head, merging)
-	return sha, emptyRoot, err
-}
-
-func (r *Repository) commitNothing(ctx context.Context) (string, error) {
-	tree, err := r.sealed.output(ctx, "mktree")
-	if err != nil {
-		return "", err
-	}
-	return r.commit(ctx, tree, "Empty repository")
+	r.rememberMergeBase(head, sha, head)
+	return sha, emptyRoot, nil
 }
 
 // commit makes a commit in the scratch directory. It ignores empty parents.
@@ -91,18 +89,36 @@ func (r *Repository) writeWorkTree(ctx context.Context) (string, error) {
 }
 
 func stageTracked(ctx context.Context, g git) error {
-	// Deletions are forced, and go first, because git will not look at a path
-	// whose directory has become a symbolic link.
-	for _, step := range []struct{ filter, action string }{{"D", "--force-remove"}, {"d", "--remove"}} {
-		paths, err := g.output(ctx, "diff-files", "--name-only", "-z", "--ignore-submodules=dirty", "--diff-filter="+step.filter)
-		if err != nil {
-			return err
-		}
-		if err := updateIndex(ctx, g, step.action, paths); err != nil {
-			return err
+	// A path in conflict is listed twice, and its last status counts.
+	statuses := map[string]string{}
+	args := []string{"diff-files", "--name-status", "-z", "--no-renames", "--ignore-submodules=dirty"}
+	err := g.stream(ctx, nil, args, func(out *bufio.Reader) error {
+		return eachField(out, func(status string) error {
+			path, err := readField(out)
+			if err != nil {
+				return malformed("file status", status)
+			}
+			statuses[path] = status
+			return nil
+		})
+	})
+	if err != nil {
+		return err
+	}
+	var deleted, edited strings.Builder
+	for _, path := range slices.Sorted(maps.Keys(statuses)) {
+		if statuses[path] == "D" {
+			deleted.WriteString(path + "\x00")
+		} else {
+			edited.WriteString(path + "\x00")
 		}
 	}
-	return nil
+	// Deletions are forced, and go first, because git will not look at a path
+	// whose directory has become a symbolic link.
+	if err := updateIndex(ctx, g, "--force-remove", deleted.String()); err != nil {
+		return err
+	}
+	return updateIndex(ctx, g, "--remove", edited.String())
 }
 
 func stageUntracked(ctx context.Context, g git) error {

@@ -1,0 +1,81 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+)
+
+// layout says where the parts of a repository are.
+type layout struct {
+	// workTree is empty if there is none.
+	workTree string
+	// gitDir and commonDir differ in a linked worktree.
+	gitDir, commonDir string
+	objectFormat      string
+}
+
+func discover(ctx context.Context, g git, dir string) (layout, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return layout{}, reviewkit.Errorf(reviewkit.ErrNotFound, "cannot find the current directory: %w", err)
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return layout{}, reviewkit.Errorf(reviewkit.ErrNotFound, "%q is not a directory: name one inside a git repository", dir)
+	}
+	ask := []string{"rev-parse", "--show-object-format", "--is-inside-work-tree", "--absolute-git-dir"}
+	both, bothErr := g.in(dir).output(ctx, append(ask, "--show-toplevel")...)
+	first, top := both, ""
+	if bothErr == nil && strings.Count(both, "\n") == 3 {
+		first = both[:strings.LastIndexByte(both, '\n')]
+	} else if first, err = g.in(dir).output(ctx, ask...); err != nil {
+		// The second run is for a bare repository, or a path with a line feed.
+		return layout{}, explainDiscovery(dir, err)
+	}
+	facts := strings.SplitN(first, "\n", 3)
+	if len(facts) != 3 || !strings.HasPrefix(facts[0], "sha") {
+		return layout{}, reviewkit.Errorf(reviewkit.ErrInvalid, "%s is too old: install git 2.30 or later", g.program)
+	}
+	if facts[1] == "true" {
+		if bothErr != nil {
+			return layout{}, bothErr
+		}
+		top = filepath.Clean(strings.TrimPrefix(both, first+"\n"))
+	}
+	where := layout{workTree: top, gitDir: filepath.Clean(facts[2]), objectFormat: facts[0]}
+	if where.commonDir, err = findCommonDir(where.gitDir); err != nil {
+		return layout{}, reviewkit.Errorf(reviewkit.ErrUnavailable, "cannot find this worktree's repository: run git worktree repair (%w)", err)
+	}
+	return where, nil
+}
+
+// findCommonDir follows the file with which a linked worktree names its repository.
+func findCommonDir(gitDir string) (string, error) {
+	content, err := os.ReadFile(filepath.Join(gitDir, "commondir"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return gitDir, nil
+	}
+	if err != nil {
+		return "", err
+	}
+	dir := strings.TrimRight(string(content), "\r\n")
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(gitDir, dir)
+	}
+	return filepath.EvalSymlinks(dir)
+}
+
+func explainDiscovery(dir string, err error) error {
+	switch message := err.Error(); {
+	case strings.Contains(message, "not a git repository"):
+		return reviewkit.Errorf(reviewkit.ErrNotFound, "%q is not in a git repository: name a directory that is, or run git init", dir)
+	case strings.Contains(message, "safe.directory"):
+		return reviewkit.Errorf(reviewkit.ErrForbidden, "%s", message) // Git names the cure.
+	}
+	return err
+}
