@@ -1,0 +1,45 @@
+package ghclient
+
+import (
+	"context"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+)
+
+// A grant is the token for one request.
+type grant struct {
+	token string
+	// installation is 0 unless the token is one of our App's installations'.
+	installation int64
+}
+
+// A credential is asked before each contact with the host.
+type credential interface {
+	// grant returns a token for repo: if it can, another than the refused one.
+	grant(ctx context.Context, repo repository, refused string) (grant, error)
+	// cure says what to do when GitHub does not accept the credential.
+	cure() string
+}
+
+type fixedToken string
+
+func newFixedToken(token string) (fixedToken, error) {
+	token = strings.TrimSpace(token)
+	if token == "" {
+		return "", reviewkit.Errorf(reviewkit.ErrUnauthorized,
+			"no GitHub credential; set GITHUB_TOKEN to a token, or for an App, GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY_FILE")
+	}
+	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "", invalid("the GitHub token has a space or a character that no token has; set GITHUB_TOKEN to the token alone")
+	}
+	return fixedToken(token), nil
+}
+
+func (t fixedToken) grant(context.Context, repository, string) (grant, error) {
+	return grant{token: string(t)}, nil
+}
+
+func (fixedToken) cure() string {
+	return "the token is wrong, expired or for another host: set GITHUB_TOKEN to a valid one"
+}

@@ -1,0 +1,10 @@
+// Package ghclient adapts GitHub to the interfaces of package reviewkit.
+//
+// A [Client] holds a token or a GitHub App, and serves every repository that
+// its credential reaches, on github.com, Enterprise Server or a data-residency
+// host. [OptionsFromEnv] reads the usual environment variables.
+//
+// The client pages every list, waits out rate limits, spaces its writes and
+// retries reads. It never resends a write that may have landed: that is
+// [reviewkit.ErrUnknownOutcome]. Package ghtest has a fake GitHub to test on.
+package ghclient

@@ -1,0 +1,193 @@
+package ghclient
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/shurcooL/githubv4"
+
+	"github.com/reviewkit/reviewkit"
+)
+
+// A page is one part of a GraphQL connection.
+type page[Node any] struct {
+	Nodes    []Node
+	PageInfo struct {
+		HasNextPage bool
+		EndCursor   githubv4.String
+	}
+}
+
+// allNodes returns the nodes of current and of every page after it.
+func allNodes[Node any](op operation, current page[Node], fetch func(after *githubv4.String) (page[Node], error)) ([]Node, error) {
+	nodes := current.Nodes
+	seen := map[githubv4.String]bool{"": true}
+	for current.PageInfo.HasNextPage {
+		cursor := current.PageInfo.EndCursor
+		if seen[cursor] {
+			return nil, op.incomplete("a new cursor for the next page")
+		}
+		seen[cursor] = true
+		var err error
+		if current, err = fetch(&cursor); err != nil {
+			return nil, err
+		}
+		nodes = append(nodes, current.Nodes...)
+	}
+	return nodes, nil
+}
+
+// A listing selects one connection of an issue or a pull request.
+type listing[Node any] interface {
+	page() page[Node]
+}
+
+// list reads all of a listing. It is empty if the conversation's type has no such connection.
+func list[L listing[Node], Node any](ctx context.Context, c *Client, op operation, number int) ([]Node, error) {
+	fetch := func(after *githubv4.String) (page[Node], error) {
+		var query struct {
+			Repository struct {
+				Conversation *L `graphql:"issueOrPullRequest(number: $number)"`
+			} `graphql:"repository(owner: $owner, name: $name)"`
+		}
+		err := c.graphQL(op, func(api *githubv4.Client) error {
+			return api.Query(ctx, &query, map[string]any{
+				"owner":  githubv4.String(op.repo.owner),
+				"name":   githubv4.String(op.repo.name),
+				"number": githubv4.Int(number), //nolint:gosec // Its range was checked with the operation.
+				"after":  after,
+			})
+		})
+		if err != nil {
+			return page[Node]{}, err
+		}
+		if query.Repository.Conversation == nil {
+			return page[Node]{}, op.incomplete("the conversation")
+		}
+		return (*query.Repository.Conversation).page(), nil
+	}
+	first, err := fetch(nil)
+	if err != nil {
+		return nil, err
+	}
+	return allNodes(op, first, fetch)
+}
+
+type actorNode struct {
+	Login string
+	Type  string `graphql:"__typename"`
+}
+
+// commentNode has the fields that comments of every kind share.
+type commentNode struct {
+	DatabaseID      string `graphql:"fullDatabaseId"`
+	Author          actorNode
+	ViewerDidAuthor bool
+	Body            string
+	URL             string
+	CreatedAt       time.Time
+	LastEditedAt    time.Time
+}
+
+func (n commentNode) comment(kind commentKind) reviewkit.Comment {
+	return reviewkit.Comment{
+		ID:        kind.id(n.DatabaseID),
+		Author:    userOf(n.Author.Login, n.Author.Type),
+		Mine:      n.ViewerDidAuthor,
+		Body:      n.Body,
+		URL:       n.URL,
+		CreatedAt: n.CreatedAt,
+		EditedAt:  n.LastEditedAt,
+	}
+}
+
+type commentsFragment struct {
+	Comments page[commentNode] `graphql:"comments(first: 100, after: $after)"`
+}
+
+type commentListing struct {
+	Type        string           `graphql:"__typename"`
+	Issue       commentsFragment `graphql:"... on Issue"`
+	PullRequest commentsFragment `graphql:"... on PullRequest"`
+}
+
+func (l commentListing) page() page[commentNode] {
+	if l.Type == "Issue" {
+		return l.Issue.Comments
+	}
+	return l.PullRequest.Comments
+}
+
+// Comments implements [reviewkit.ThreadStore], in one request for each 100.
+func (c *Client) Comments(ctx context.Context, req reviewkit.ConversationRequest) ([]reviewkit.Comment, error) {
+	op, err := reading("read the comments on", req.Conversation, readConversation)
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := list[commentListing](ctx, c, op, req.Conversation.Number)
+	if err != nil {
+		return nil, err
+	}
+	var comments []reviewkit.Comment
+	for _, node := range nodes {
+		comments = append(comments, node.comment(topLevelComment))
+	}
+	return comments, nil
+}
+
+// pending is the state of a draft, which only its author sees.
+const pending = "PENDING"
+
+type reviewNode struct {
+	commentNode
+	State       string
+	SubmittedAt time.Time
+	Commit      struct{ Oid string }
+}
+
+type reviewListing struct {
+	PullRequest struct {
+		Reviews page[reviewNode] `graphql:"reviews(first: 100, after: $after)"`
+	} `graphql:"... on PullRequest"`
+}
+
+func (l reviewListing) page() page[reviewNode] { return l.PullRequest.Reviews }
+
+// Reviews implements [reviewkit.ThreadStore], in one request for each 100.
+// GitHub adds an empty review for each reply in a thread.
+func (c *Client) Reviews(ctx context.Context, req reviewkit.ConversationRequest) ([]reviewkit.Review, error) {
+	op, err := reading("read the reviews of", req.Conversation, readPulls)
+	if err != nil {
+		return nil, err
+	}
+	nodes, err := list[reviewListing](ctx, c, op, req.Conversation.Number)
+	if err != nil {
+		return nil, err
+	}
+	var reviews []reviewkit.Review
+	for _, node := range nodes {
+		if node.State == pending {
+			continue
+		}
+		review := reviewkit.Review{Comment: node.comment(reviewBody), Verdict: verdictOf(node.State), Commit: node.Commit.Oid}
+		review.CreatedAt = node.SubmittedAt
+		reviews = append(reviews, review)
+	}
+	// GitHub lists a review by when its draft was begun.
+	slices.SortStableFunc(reviews, func(a, b reviewkit.Review) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	return reviews, nil
+}
+
+func verdictOf(state string) reviewkit.Verdict {
+	switch state {
+	case "APPROVED":
+		return reviewkit.VerdictApprove
+	case "CHANGES_REQUESTED":
+		return reviewkit.VerdictRequestChanges
+	case "DISMISSED":
+		return reviewkit.VerdictDismissed
+	default:
+		return reviewkit.VerdictComment
+	}
+}
