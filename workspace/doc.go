@@ -1,8 +1,11 @@
-// Package workspace adapts a local git repository to [reviewkit.Workspace].
+// Package workspace adapts a git repository to [reviewkit.Workspace].
 //
 // [Open] a repository, turn two revisions or the working tree into a
 // [reviewkit.Change] with [Repository.Change], and hand both to an engine. It
 // needs the git program, version 2.30 or later.
+//
+// For a repository on a code host, [Fetch] gets the commits into a cached
+// mirror, with no checkout.
 //
 // The repository's index, refs, objects and files are only read. Whatever git
 // must write (a snapshot of the working tree, or objects that a partial clone

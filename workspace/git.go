@@ -35,6 +35,8 @@ type git struct {
 	dir     string
 	env     []string
 	flags   []string
+	// explain, if set, may replace the error of a run, given what git printed.
+	explain func(stderr string, err error) error
 }
 
 // findGit returns a git that has the user's configuration, but runs no hook,
@@ -86,6 +88,11 @@ func (g git) withConfig(settings ...string) git {
 	return g
 }
 
+func (g git) explainedBy(explain func(stderr string, err error) error) git {
+	g.explain = explain
+	return g
+}
+
 // output runs git and returns what it printed, less the final line feed.
 func (g git) output(ctx context.Context, args ...string) (string, error) {
 	return g.feed(ctx, "", args...)
@@ -117,6 +124,7 @@ type process struct {
 	cmd     *exec.Cmd
 	out     *bufio.Reader
 	stderr  tail
+	explain func(stderr string, err error) error
 	// stop ends the run, and any read of its output.
 	stop context.CancelFunc
 }
@@ -124,7 +132,7 @@ type process struct {
 func (g git) start(ctx context.Context, stdin io.Reader, args []string) (*process, error) {
 	runCtx, stop := context.WithCancel(ctx)
 	cmd := exec.CommandContext(runCtx, g.program, slices.Concat(g.flags, args)...)
-	p := &process{command: args[0], cmd: cmd, stop: stop}
+	p := &process{command: args[0], cmd: cmd, explain: g.explain, stop: stop}
 	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = g.dir, g.env, stdin, &p.stderr, orphanDelay
 	stdout, err := cmd.StdoutPipe()
 	if err == nil {
@@ -147,14 +155,20 @@ func (p *process) finish(ctx context.Context, readErr error) error {
 		_ = p.cmd.Process.Kill() // It may have ended already.
 	}
 	waitErr := p.cmd.Wait()
+	err := readErr
 	switch {
 	case errors.Is(readErr, errStop):
 		return nil
-	case ctx.Err() != nil, exitCode(waitErr) == exitFatal, readErr == nil && waitErr != nil:
+	case ctx.Err() != nil:
+		return failure(ctx, p.command, "", waitErr)
+	case exitCode(waitErr) == exitFatal, readErr == nil && waitErr != nil:
 		// If git died, its reason says more than the output that it cut short.
-		return failure(ctx, p.command, string(p.stderr), waitErr)
+		err = failure(ctx, p.command, string(p.stderr), waitErr)
 	}
-	return readErr
+	if err != nil && p.explain != nil {
+		return p.explain(string(p.stderr), err)
+	}
+	return err
 }
 
 func failure(ctx context.Context, command, stderr string, cause error) error {

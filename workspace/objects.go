@@ -3,6 +3,7 @@ package workspace
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 	"strconv"
 	"strings"
@@ -16,7 +17,11 @@ const (
 	// maxPendingObjects IDs fit in the smallest pipe, of 4 KiB, so a request
 	// cannot block while git waits for its replies to be read.
 	maxPendingObjects = 60
+
+	sha1Digits, sha256Digits = 40, 64
 )
+
+var errMissingObject = errors.New("the repository lacks object")
 
 // entry is a file in a tree. The zero value is one that does not exist.
 type entry struct {
@@ -53,7 +58,6 @@ func parseEntry(octal, id, path string) (entry, error) {
 }
 
 func isObjectID(s string) bool {
-	const sha1Digits, sha256Digits = 40, 64
 	return (len(s) == sha1Digits || len(s) == sha256Digits) && strings.Trim(s, "0123456789abcdef") == ""
 }
 
@@ -94,7 +98,7 @@ func (o *objectReader) request(names ...string) error {
 func (o *objectReader) receive(name string, visit func(content *bufio.Reader, size int64) error) error {
 	header, err := o.replies.ReadString('\n')
 	if strings.HasSuffix(header, " missing\n") {
-		return reviewkit.Errorf(reviewkit.ErrNotFound, "the repository lacks object %s: check it with git fsck, or clone it again", name)
+		return reviewkit.Errorf(reviewkit.ErrNotFound, "%w %s: check it with git fsck, or clone it again", errMissingObject, name)
 	}
 	fields := strings.Fields(header)
 	if err != nil || len(fields) != 3 {

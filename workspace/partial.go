@@ -11,6 +11,8 @@ import (
 // allows for both sides of the largest diff.
 const maxFetchedObjects = 2 * maxDiffFiles
 
+const withoutBlobs = "--filter=blob:none"
+
 // findPromisor returns the remote that a partial clone gets objects from, or "".
 func findPromisor(ctx context.Context, user git) (string, error) {
 	out, err := user.output(ctx, "config", "-z", "--get-regexp", `^(remote\..*\.promisor|extensions\.partialclone)$`)
@@ -83,9 +85,11 @@ func (r *Repository) fetch(ctx context.Context, ids []string) error {
 	if len(ids) > maxFetchedObjects {
 		return reviewkit.Errorf(reviewkit.ErrTooLarge, "this partial clone lacks %d of the files needed: ask for fewer, or use a full clone", len(ids))
 	}
-	_, err := r.user.withConfig("fetch.negotiationAlgorithm=noop").feed(ctx, strings.Join(ids, "\n")+"\n",
-		"fetch", "--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--recurse-submodules=no",
-		"--filter=blob:none", "--stdin", "--", r.promisor)
+	const noNegotiation = "fetch.negotiationAlgorithm=noop"
+	if r.supplier != nil {
+		return r.supplier.host.fetch(ctx, r.sealed.withConfig(noNegotiation), ids)
+	}
+	_, err := r.user.withConfig(noNegotiation).feed(ctx, strings.Join(ids, "\n")+"\n", fetchArgs(r.promisor, withoutBlobs)...)
 	if err != nil && ctx.Err() == nil {
 		return reviewkit.Errorf(reviewkit.ErrUnavailable, "this partial clone lacks files: restore access to its remote, or use a full clone (%w)", err)
 	}

@@ -3,7 +3,9 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,6 +24,13 @@ type Options struct {
 	SearchTimeout time.Duration
 }
 
+func (o Options) check() error {
+	if o.SearchTimeout < 0 {
+		return reviewkit.Errorf(reviewkit.ErrInvalid, "SearchTimeout is negative: use 0 for the default")
+	}
+	return nil
+}
+
 // Repository is a git repository, opened for reading. It is safe for
 // concurrent use. Its requests take any revision that git does, but only a SHA
 // always gets the same answer.
@@ -35,6 +44,10 @@ type Repository struct {
 	objects      objectPool
 	// promisor is the remote that completes a partial clone, or empty.
 	promisor string
+	// shallowFile lists the commits at which a shallow clone's history is cut.
+	shallowFile string
+	// supplier is nil unless the repository came from [Fetch].
+	supplier *supplier
 
 	closed atomic.Bool
 	// commits holds the SHAs known to be commits, and withTrees those of a
@@ -49,8 +62,8 @@ var _ reviewkit.Workspace = (*Repository)(nil)
 // Open opens the repository that dir is in: a clone of any kind, a linked
 // worktree or a bare repository. The caller must close it.
 func Open(ctx context.Context, dir string, opts Options) (*Repository, error) {
-	if opts.SearchTimeout < 0 {
-		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "SearchTimeout is negative: use 0 for the default")
+	if err := opts.check(); err != nil {
+		return nil, err
 	}
 	g, err := findGit()
 	if err != nil {
@@ -60,13 +73,10 @@ func Open(ctx context.Context, dir string, opts Options) (*Repository, error) {
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := makeScratch(opts.TempDir, where)
+	r, err := newRepository(g, where, opts)
 	if err != nil {
-		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "cannot make a temporary directory: set TMPDIR to a writable one (%w)", err)
+		return nil, err
 	}
-	r := &Repository{layout: where, scratch: scratch, searchTimeout: cmp.Or(opts.SearchTimeout, defaultSearchTimeout)}
-	r.user, r.sealed = userView(g, where, scratch), sealedView(g, scratch)
-	r.objects.git = r.sealed
 	if r.promisor, err = findPromisor(ctx, r.user); err != nil {
 		_ = r.Close() // The first error is the one to report.
 		return nil, err
@@ -74,15 +84,37 @@ func Open(ctx context.Context, dir string, opts Options) (*Repository, error) {
 	return r, nil
 }
 
+func newRepository(g git, where layout, opts Options) (*Repository, error) {
+	scratch, err := makeScratch(opts.TempDir, where)
+	if err != nil {
+		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "cannot make a temporary directory: set TMPDIR to a writable one (%w)", err)
+	}
+	r := &Repository{
+		layout:        where,
+		scratch:       scratch,
+		shallowFile:   filepath.Join(where.commonDir, "shallow"),
+		searchTimeout: cmp.Or(opts.SearchTimeout, defaultSearchTimeout),
+		user:          userView(g, where, scratch),
+		sealed:        sealedView(g, scratch),
+	}
+	r.objects.git = r.sealed
+	return r, nil
+}
+
 // Root returns the top of the working tree, or the git directory if there is
 // no working tree.
 func (r *Repository) Root() string { return cmp.Or(r.workTree, r.gitDir) }
 
-// Close removes the private directory, and with it every snapshot.
+// Close removes the private directory, and with it every snapshot. A mirror
+// stays in the cache, and may be evicted from then on.
 func (r *Repository) Close() error {
 	r.closed.Store(true)
 	r.objects.close()
-	return os.RemoveAll(r.scratch)
+	err := os.RemoveAll(r.scratch)
+	if r.supplier != nil {
+		err = errors.Join(err, r.supplier.store.release())
+	}
+	return err
 }
 
 func (r *Repository) checkOpen() error {

@@ -3,7 +3,6 @@ package workspace
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"strings"
 	"unicode"
 
@@ -64,9 +63,15 @@ func (r *Repository) resolve(ctx context.Context, revision string) (string, erro
 	if _, known := r.commits.Load(revision); known {
 		return revision, ctx.Err()
 	}
+	if sha := strings.ToLower(revision); r.supplier != nil && isObjectID(sha) {
+		return sha, r.supply(ctx, []string{sha}, nil)
+	}
 	sha, err := r.lookUp(ctx, revision+"^{commit}")
 	if err != nil {
 		return "", err
+	}
+	if sha == "" && r.supplier != nil {
+		return "", reviewkit.Errorf(reviewkit.ErrNotFound, "unknown revision %q: name a commit by its full SHA", revision)
 	}
 	if sha == "" {
 		return "", reviewkit.Errorf(reviewkit.ErrNotFound, "unknown revision %q: check its spelling, or run git fetch", revision)
@@ -126,6 +131,9 @@ func (r *Repository) mergeBase(ctx context.Context, base, head string) (string, 
 	if sha, known := r.mergeBases.Load(reviewkit.Change{Base: base, Head: head}); known {
 		return sha.(string), nil
 	}
+	if err := r.checkHistory(ctx, base, head); err != nil {
+		return "", err
+	}
 	sha, err := r.user.output(ctx, "merge-base", base, head)
 	switch {
 	case err == nil:
@@ -147,6 +155,6 @@ func (r *Repository) rememberMergeBase(base, head, mergeBase string) {
 }
 
 func (r *Repository) isShallow() bool {
-	_, err := os.Stat(filepath.Join(r.commonDir, "shallow"))
+	_, err := os.Stat(r.shallowFile)
 	return err == nil
 }

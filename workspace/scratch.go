@@ -7,8 +7,7 @@ import (
 	"strings"
 )
 
-// makeScratch makes an empty bare repository that borrows the objects of
-// another. It is written by hand because git init would copy the user's template.
+// makeScratch makes an empty bare repository that borrows the objects of another.
 func makeScratch(parent string, where layout) (string, error) {
 	relative, err := os.MkdirTemp(parent, "reviewkit-git-")
 	if err != nil {
@@ -25,25 +24,32 @@ func makeScratch(parent string, where layout) (string, error) {
 }
 
 func fillScratch(dir string, where layout) error {
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+	borrowed := escape.Replace(filepath.ToSlash(filepath.Join(where.commonDir, "objects")))
+	return errors.Join(
+		initBare(dir, where.objectFormat),
+		writeFile(dir, "objects/info/alternates", `"`+borrowed+"\"\n"),
+		// The directory may lie inside the working tree.
+		writeFile(dir, ".gitignore", "*\n"),
+	)
+}
+
+// initBare makes an empty bare repository. It is written by hand because git
+// init would copy the user's template.
+func initBare(dir, objectFormat string) error {
 	for _, name := range []string{"refs", "objects/info", "objects/pack"} {
 		if err := os.MkdirAll(filepath.Join(dir, name), 0o700); err != nil {
 			return err
 		}
 	}
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-	borrowed := escape.Replace(filepath.ToSlash(filepath.Join(where.commonDir, "objects")))
-	for name, content := range map[string]string{
-		"HEAD":                    "ref: refs/heads/none\n",
-		"config":                  "[core]\nbare = true\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = " + where.objectFormat + "\n",
-		"objects/info/alternates": `"` + borrowed + "\"\n",
-		// The directory may lie inside the working tree.
-		".gitignore": "*\n",
-	} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600); err != nil {
-			return err
-		}
-	}
-	return nil
+	return errors.Join(
+		writeFile(dir, "HEAD", "ref: refs/heads/none\n"),
+		writeFile(dir, "config", "[core]\nbare = true\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = "+objectFormat+"\n"),
+	)
+}
+
+func writeFile(dir, name, content string) error {
+	return os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600)
 }
 
 // userView is for names, history, remotes and the working tree.
