@@ -77,8 +77,10 @@ func fromAPI(api *url.URL) addresses {
 	if root, ok := strings.CutSuffix(api.Path, serverRESTPath); ok {
 		return fromWeb(withPath(api, root))
 	}
-	host, labelled := strings.CutPrefix(api.Host, apiLabel)
-	if !labelled && api.Path == "" {
+	host := api.Host
+	if domain, ok := strings.CutPrefix(host, apiLabel); ok && strings.Contains(domain, ".") {
+		host = domain
+	} else if api.Path == "" {
 		return fromWeb(api)
 	}
 	return addresses{api: api, graphQL: withPath(api, api.Path+"/graphql"), web: &url.URL{Scheme: api.Scheme, Host: host}}
