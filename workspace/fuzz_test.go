@@ -98,3 +98,18 @@ func FuzzRequiredTextIsInEveryMatch(f *testing.F) {
 		}
 	})
 }
+
+func FuzzParseURL(f *testing.F) {
+	for _, seed := range []string{"https://Example.com/a/b.git/", "file:///srv/a b", "/srv/a", "http://me:secret@example.com", "ext::sh"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, raw string) {
+		address, protocol, err := parseURL(raw)
+		if err != nil {
+			require.ErrorIs(t, err, reviewkit.ErrInvalid)
+			return
+		}
+		require.Contains(t, []string{"http", "https", "file"}, protocol)
+		require.NotRegexp(t, `^-|^https?://[^/]*@|[\x00-\x1f]`, address)
+	})
+}

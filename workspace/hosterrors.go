@@ -46,7 +46,7 @@ var hostFaults = []hostFault{
 	},
 	{
 		regexp.MustCompile(httpStatus + `30\d`),
-		reviewkit.ErrNotFound, nil, "has moved: use the repository's new URL",
+		reviewkit.ErrInvalid, nil, "has moved: use the repository's new URL",
 	},
 	{
 		regexp.MustCompile(httpStatus + `429`),

@@ -209,3 +209,22 @@ func TestSearchThatRunsOutOfTimeIsTruncated(t *testing.T) {
 	require.NoError(t, err)
 	assert.True(t, found.Truncated)
 }
+
+func TestRepeatedRequestsStartFewProcesses(t *testing.T) {
+	repo, trace := branched(t), filepath.Join(t.TempDir(), "trace")
+	wrapGit(t, `echo "$*" >> '`+trace+"'")
+	w := open(t, repo.Dir)
+	change, err := w.Change(t.Context(), "", "")
+	require.NoError(t, err)
+	for range 3 {
+		_, err = w.Diff(t.Context(), reviewkit.DiffRequest{Base: change.Base, Head: change.Head})
+		require.NoError(t, err)
+		_, err = w.Read(t.Context(), reviewkit.ReadRequest{Revision: change.Base, Paths: []string{"a.txt"}})
+		require.NoError(t, err)
+	}
+	log, err := os.ReadFile(trace)
+	require.NoError(t, err)
+	for command, want := range map[string]int{"rev-parse": 2, "merge-base": 1, "cat-file": 1} {
+		assert.Equal(t, want, strings.Count(string(log), " "+command+" "), command)
+	}
+}

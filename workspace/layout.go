@@ -30,7 +30,7 @@ func discover(ctx context.Context, g git, dir string) (layout, error) {
 	}
 	ask := []string{"rev-parse", "--show-object-format", "--is-inside-work-tree", "--absolute-git-dir"}
 	both, bothErr := g.in(dir).output(ctx, append(ask, "--show-toplevel")...)
-	first, top := both, ""
+	var first, top string
 	if bothErr == nil && strings.Count(both, "\n") == 3 {
 		first = both[:strings.LastIndexByte(both, '\n')]
 	} else if first, err = g.in(dir).output(ctx, ask...); err != nil {

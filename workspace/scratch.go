@@ -49,7 +49,7 @@ func initBare(dir, objectFormat string) error {
 }
 
 func writeFile(dir, name, content string) error {
-	return os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600)
+	return os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600) //nolint:gosec // Every name is a constant.
 }
 
 // userView is for names, history, remotes and the working tree.
