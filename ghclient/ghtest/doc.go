@@ -1,0 +1,13 @@
+// Package ghtest is a fake GitHub to test bots against. It keeps state, serves
+// REST, GraphQL and real git over HTTP, and refuses what GitHub refuses: one
+// comment off the diff fails a whole review.
+//
+// Start a [Server], add a [Repo], and point the bot at it with [Server.Getenv].
+// The methods of [Repo], [Issue] and [Pull] act as people and read the state
+// without HTTP. They apply GitHub's validation and send its webhooks, but check
+// no permissions and leave no trace in [Server.Requests]. A login that they have
+// not seen before becomes a user without access, or a bot if it ends in "[bot]".
+// [Server.Inject] makes requests fail.
+//
+// Every method is safe for concurrent use. Git 2.38 or later must be on the PATH.
+package ghtest

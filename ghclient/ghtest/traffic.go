@@ -1,0 +1,209 @@
+package ghtest
+
+import (
+	"bytes"
+	"cmp"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Protocol is the part of the server that a request went to.
+type Protocol string
+
+// Auth is the REST endpoints that take the App's JWT.
+const (
+	REST    Protocol = "rest"
+	GraphQL Protocol = "graphql"
+	Auth    Protocol = "auth"
+	Git     Protocol = "git"
+)
+
+// Request is one HTTP request that the server received.
+type Request struct {
+	Protocol Protocol
+	Method   string
+	// Path has no "/api/v3" in front. GraphQL's is "/graphql".
+	Path string
+	// Query is the raw query string.
+	Query string
+	// Body is empty for git.
+	Body string
+	// Login is who the credential stood for, if anyone.
+	Login string
+	// Write marks a mutation, a push, or a REST call that is not a GET.
+	Write bool
+	Time  time.Time
+	// Status is 0 if the connection was dropped or there is no answer yet.
+	Status int
+}
+
+// String returns the method and the path.
+func (r Request) String() string { return r.Method + " " + r.Path }
+
+// Log is a list of requests, in the order of their arrival.
+type Log []Request
+
+// API returns the REST and GraphQL requests, without authentication and git.
+func (l Log) API() Log {
+	return filter(l, func(r Request) bool { return r.Protocol == REST || r.Protocol == GraphQL })
+}
+
+// Reads returns the requests of [Log.API] that ask for no change.
+func (l Log) Reads() Log { return filter(l.API(), func(r Request) bool { return !r.Write }) }
+
+// Writes returns the requests of [Log.API] that ask for a change.
+func (l Log) Writes() Log { return filter(l.API(), func(r Request) bool { return r.Write }) }
+
+// Requests returns the requests since the start or [Server.ResetRequests].
+func (s *Server) Requests() Log {
+	s.traffic.mu.Lock()
+	defer s.traffic.mu.Unlock()
+	return each(s.traffic.log, func(r *Request) Request { return *r })
+}
+
+// ResetRequests empties the log.
+func (s *Server) ResetRequests() {
+	s.traffic.mu.Lock()
+	defer s.traffic.mu.Unlock()
+	s.traffic.log = nil
+}
+
+// traffic has its own lock, so that faults are chosen outside the state's.
+type traffic struct {
+	mu     sync.Mutex
+	log    []*Request
+	faults []*armedFault
+}
+
+// record logs a request, and returns the function that logs its status.
+func (t *traffic) record(r Request) (finish func(status int)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.log = append(t.log, &r)
+	return func(status int) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		r.Status = status
+	}
+}
+
+const maxRequestBytes = 256 << 20
+
+// serve is the outermost handler. It holds each reply back until the log is
+// complete, so that a client never sees an answer that the log lacks.
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	if !s.enter() {
+		panic(http.ErrAbortHandler)
+	}
+	defer s.workers.Done()
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
+	if err != nil {
+		refuse(http.StatusBadRequest, "Cannot read the request: "+err.Error()).write(w)
+		return
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	request := s.describe(r, body)
+	finish := s.traffic.record(request)
+	handler := s.api
+	if request.Protocol == Git {
+		handler = http.HandlerFunc(s.serveGit)
+	}
+
+	reply := httptest.NewRecorder()
+	if fault := s.traffic.faultFor(request); fault != nil {
+		s.fail(reply, r, request, *fault, handler)
+	} else {
+		handler.ServeHTTP(reply, r)
+	}
+	finish(reply.Code)
+	maps.Copy(w.Header(), reply.Header())
+	w.WriteHeader(reply.Code)
+	_, _ = reply.Body.WriteTo(w) // The client may have left.
+}
+
+func (s *Server) describe(r *http.Request, body []byte) Request {
+	request := Request{Method: r.Method, Path: r.URL.Path, Query: r.URL.RawQuery, Body: string(body), Time: s.opts.Clock.Now()}
+	if path, isREST := strings.CutPrefix(r.URL.Path, restPath+"/"); isREST {
+		request.Protocol, request.Path, request.Write = REST, "/"+path, r.Method != http.MethodGet && r.Method != http.MethodHead
+		if route, _ := findRoute(r.Method, request.Path); route != nil && route.forApp {
+			request.Protocol = Auth
+		}
+	} else if r.URL.Path == graphQLPath {
+		request.Protocol, request.Path, request.Write = GraphQL, "/graphql", isMutation(body)
+	} else {
+		request.Protocol, request.Body, request.Write = Git, "", strings.HasSuffix(r.URL.Path, "/"+receivePack)
+	}
+	defer s.lock()()
+	if v, err := s.authenticate(r); err == nil {
+		request.Login = v.login()
+	}
+	return request
+}
+
+func (s *Server) serveAPI(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		asRefusal(err).write(w)
+		return
+	}
+	defer s.lock()()
+	w.Header().Set("Date", s.now().Format(http.TimeFormat))
+	v, err := s.authenticate(r)
+	if err != nil {
+		asRefusal(err).write(w)
+		return
+	}
+	c := &call{srv: s, request: r, body: body, viewer: v, w: w}
+	if r.URL.Path == graphQLPath {
+		c.serveGraphQL()
+	} else {
+		c.serveREST()
+	}
+}
+
+const defaultRateLimit = 5000
+
+type budgetKey struct {
+	account  *account
+	resource string
+}
+
+// A budget is one caller's primary rate limit, for REST or for GraphQL.
+type budget struct {
+	resource    string
+	limit, used int
+	enforced    bool
+	reset       time.Time
+}
+
+func (c *call) budget(resource string) *budget {
+	s, key := c.srv, budgetKey{c.viewer.account, resource}
+	if b := s.budgets[key]; b == nil || !s.now().Before(b.reset) {
+		s.budgets[key] = &budget{
+			resource: resource, limit: cmp.Or(s.opts.RateLimit, defaultRateLimit),
+			enforced: s.opts.RateLimit > 0, reset: s.now().Add(time.Hour),
+		}
+	}
+	return s.budgets[key]
+}
+
+// remaining stays above zero without enforcement, or clients would stop themselves.
+func (b *budget) remaining() int {
+	if b.enforced {
+		return max(b.limit-b.used, 0)
+	}
+	return max(b.limit-b.used, 1)
+}
+
+func (b *budget) setHeaders(h http.Header) {
+	h.Set("X-RateLimit-Limit", decimal(b.limit))
+	h.Set("X-RateLimit-Remaining", decimal(b.remaining()))
+	h.Set("X-RateLimit-Used", decimal(b.used))
+	h.Set("X-RateLimit-Reset", decimal(b.reset.Unix()))
+	h.Set("X-RateLimit-Resource", b.resource)
+}
