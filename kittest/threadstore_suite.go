@@ -125,9 +125,8 @@ func (t storeTest) reviewStartsThreads() {
 		root := thread.Comments[0]
 		t.assertOurs(root, sent[i].Body)
 		assert.Equal(t, top.Author, root.Author, "an account has one spelling")
-		assert.Equal(t, sent[i], reviewkit.InlineComment{
-			Path: thread.Path, Side: thread.Side, StartLine: thread.StartLine, Line: thread.Line, Body: root.Body,
-		})
+		got := reviewkit.InlineComment{Path: thread.Path, Side: thread.Side, StartLine: thread.StartLine, Line: thread.Line, Body: root.Body}
+		assert.Equal(t, sent[i], got)
 		assert.Equal(t, t.pr.Change.Head, thread.Commit)
 		assert.False(t, thread.Outdated)
 		assert.False(t, thread.Resolved)

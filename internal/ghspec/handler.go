@@ -15,7 +15,7 @@ import (
 	"testing"
 )
 
-// BadRequestHeader, with any value, marks a request that is wrong on purpose.
+// BadRequestHeader marks, with any value, a request that is wrong on purpose.
 // Its reply is still checked.
 const BadRequestHeader = "X-Ghspec-Bad-Request"
 
