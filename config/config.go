@@ -36,6 +36,8 @@ type Config struct {
 	Rules      []Rule        `json:"rules" validate:"dive" jsonschema:"Instructions for parts of the repository."`
 	Context    Context       `json:"context" jsonschema:"Shows reviewers whole files beside the diff. Off if this key is left out."`
 	Limits     Limits        `json:"limits" jsonschema:"Bounds on one job."`
+	Verdict    Verdict       `json:"verdict" jsonschema:"What a published review may do besides commenting."`
+	Logins     []string      `json:"logins" validate:"dive,required,login" jsonschema:"The other accounts that the same bot writes as, such as github-actions[bot]."`
 	Resolution Resolution    `json:"resolution" jsonschema:"The check of whether earlier findings were fixed."`
 	Resolve    Resolve       `json:"resolve" jsonschema:"The loop that fixes findings."`
 }
@@ -101,9 +103,15 @@ type Include struct {
 // Limits bound one job.
 type Limits struct {
 	MaxTokens     int      `json:"maxTokens" default:"5000000" validate:"min=1" jsonschema:"A job's whole input, cached or not, and its output."`
-	MaxComments   int      `json:"maxComments" default:"20" validate:"min=0" jsonschema:"The most inline comments in one published review."`
+	MaxComments   int      `json:"maxComments" default:"20" validate:"min=0" jsonschema:"The most inline comments in one published review. With 0, every finding goes in the summary."`
 	MaxConcurrent int      `json:"maxConcurrent" default:"8" validate:"min=1,max=256" jsonschema:"The most model calls in flight."`
 	Timeout       Duration `json:"timeout" default:"30m" validate:"gt=0" jsonschema:"The ceiling on a whole review."`
+}
+
+// Verdict says what a published review may do besides commenting.
+type Verdict struct {
+	Approve        bool `json:"approve" default:"false" jsonschema:"Whether a complete review with nothing open approves the pull request."`
+	RequestChanges bool `json:"requestChanges" default:"false" jsonschema:"Whether a critical or important finding requests changes."`
 }
 
 // Resolution is the check of whether earlier findings were fixed.

@@ -92,6 +92,8 @@ const everyKey = `{
   "ignore": ["**/*.pb.go", "private/"],
   "rules": [{"paths": ["db/**"], "instructions": "No locks."}],
   "limits": {"maxTokens": 2e6, "maxComments": 0, "maxConcurrent": 2, "timeout": "1h30m"},
+  "verdict": {"approve": true, "requestChanges": true},
+  "logins": ["github-actions[bot]", "alice"],
   "resolve": {
     "maxRounds": 3, "minSeverity": "info", "allowUnchecked": true, "supersede": false, "ciTimeout": "0s",
     "setup": "npm ci",

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -35,8 +36,10 @@ func (c Config) ReviewOptions(models Models) (review.Options, error) {
 			MaxFileBytes:  c.Context.MaxFileSizeKB * kib,
 			MaxTotalBytes: c.Context.MaxTotalSizeKB * kib,
 		},
-		Limits:  llm.Limits{MaxTokens: c.Limits.MaxTokens, MaxConcurrent: c.Limits.MaxConcurrent},
-		Timeout: time.Duration(c.Limits.Timeout),
+		Limits:     llm.Limits{MaxTokens: c.Limits.MaxTokens, MaxConcurrent: c.Limits.MaxConcurrent},
+		Timeout:    time.Duration(c.Limits.Timeout),
+		Identity:   c.Identity(),
+		Publishing: c.Publishing(),
 	}
 	for _, rule := range c.Rules {
 		opts.Rules = append(opts.Rules, review.Rule{Paths: slices.Clone(rule.Paths), Instructions: rule.Instructions})
@@ -51,6 +54,23 @@ func (c Config) ReviewOptions(models Models) (review.Options, error) {
 		return review.Options{}, err
 	}
 	return opts, nil
+}
+
+// Identity returns the part of a bot's identity that a repository sets. The name
+// and the secrets are the caller's to add.
+func (c Config) Identity() reviewkit.Identity {
+	return reviewkit.Identity{Logins: slices.Clone(c.Logins)}
+}
+
+// Publishing returns how much an engine may do on a pull request.
+func (c Config) Publishing() reviewkit.Publishing {
+	// To an engine, zero would mean its default.
+	const noComments = -1
+	return reviewkit.Publishing{
+		MaxComments:    cmp.Or(c.Limits.MaxComments, noComments),
+		Approve:        c.Verdict.Approve,
+		RequestChanges: c.Verdict.RequestChanges,
+	}
 }
 
 func (c Config) enabledReviewers(picker modelPicker) ([]review.Reviewer, error) {

@@ -56,6 +56,8 @@ func TestEveryReviewKeyReachesTheEngine(t *testing.T) {
 		Context:     review.FileContext{WholeFiles: true, MaxFileBytes: 20 << 10, MaxTotalBytes: 60 << 10},
 		Limits:      llm.Limits{MaxTokens: 2_000_000, MaxConcurrent: 2},
 		Timeout:     90 * time.Minute,
+		Identity:    reviewkit.Identity{Logins: []string{"github-actions[bot]", "alice"}},
+		Publishing:  reviewkit.Publishing{MaxComments: -1, Approve: true, RequestChanges: true},
 	}, opts)
 }
 
@@ -66,6 +68,27 @@ func TestDefaultsAreThoseOfTheEngine(t *testing.T) {
 	assert.Equal(t, review.EffortNormal, opts.Effort)
 	assert.Equal(t, reviewkit.SeveritySuggestion, opts.MinSeverity)
 	assert.Equal(t, llm.DefaultMaxTokens, opts.Limits.MaxTokens)
+}
+
+func TestPublishingDoesOnlyWhatWasAllowed(t *testing.T) {
+	for text, want := range map[string]reviewkit.Publishing{
+		`{}`:                                    {MaxComments: 20},
+		`{"limits": {"maxComments": 3}}`:        {MaxComments: 3},
+		`{"limits": {"maxComments": 0}}`:        {MaxComments: -1},
+		`{"limits": {"maxComments": null}}`:     {MaxComments: 20},
+		`{"verdict": {"approve": true}}`:        {MaxComments: 20, Approve: true},
+		`{"verdict": {"requestChanges": true}}`: {MaxComments: 20, RequestChanges: true},
+	} {
+		assert.Equal(t, want, mustLoad(t, text).Publishing(), text)
+	}
+}
+
+func TestLoginThatCouldNeverMatchIsRefused(t *testing.T) {
+	for _, login := range []string{"", "@alice", "alice, bob", "apps/reviewkit"} {
+		_, err := loadCommit(t, files{config.Path: `{"logins": ["bob", "` + login + `"]}`})
+		require.ErrorIs(t, err, reviewkit.ErrInvalid, login)
+		assert.ErrorContains(t, err, "logins[1]: ")
+	}
 }
 
 func TestDisablingBuiltinReviewersKeepsTheOthers(t *testing.T) {

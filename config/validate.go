@@ -53,7 +53,16 @@ func textRules() map[string]func(string) error {
 			_, err := confine(".", name)
 			return err
 		},
+		"login": checkLogin,
 	}
+}
+
+// checkLogin refuses what would never match an author, on any code host.
+func checkLogin(login string) error {
+	if strings.HasPrefix(login, "@") || strings.ContainsAny(login, " \t\r\n,/") {
+		return fmt.Errorf(`%s is not a login: write one account's name, with no @, as in "github-actions[bot]"`, quote(login))
+	}
+	return nil
 }
 
 func explain(failure validator.FieldError) error {
