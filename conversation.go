@@ -90,20 +90,3 @@ const (
 
 // CanWrite reports whether the user may push to the repository.
 func (p Permission) CanWrite() bool { return p == PermissionWrite || p == PermissionAdmin }
-
-// DefaultName is the name of a bot that sets none.
-const DefaultName = "reviewkit"
-
-// Identity says who a bot is in a conversation. The zero value works.
-type Identity struct {
-	// Name sets the bot's handle and the hidden markers on its comments. It has
-	// letters, digits and hyphens. Empty means [DefaultName].
-	Name string
-	// Logins are the other accounts that the same bot writes as, such as
-	// "github-actions[bot]". A comment is the bot's only if it has the bot's
-	// marker, and its author is the current credential or one of these.
-	Logins []string
-	// Secrets are removed from all that the bot writes, beside anything that
-	// looks like a well-known token.
-	Secrets []string
-}

@@ -17,40 +17,52 @@ const maxLineBytes = 64 << 10
 // change is what a review works from.
 type change struct {
 	mergeBase, head string
-	// files are those to review, and skipped the rest.
+	// files is the diff, less the files that are skipped by rule.
 	files   []reviewkit.FileDiff
 	skipped []reviewkit.SkippedFile
+	// shown is what reviewers read: the files or, if since is set, what has
+	// changed in them since that commit was reviewed.
+	shown []reviewkit.FileDiff
+	since string
 	// whole holds the files that are shown in full, as one hunk each.
 	whole  map[string]reviewkit.FileDiff
 	guides guides
 }
 
-func (e *Engine) loadChange(ctx context.Context, revisions reviewkit.Change) (change, error) {
+func (j *job) loadChange(ctx context.Context) error {
+	revisions := j.req.Change
 	if revisions.Base == "" || revisions.Head == "" {
-		return change{}, reviewkit.Errorf(reviewkit.ErrInvalid, "the request's Change needs a Base and a Head")
+		return reviewkit.Errorf(reviewkit.ErrInvalid, "the request's Change needs a Base and a Head")
 	}
-	diff, skipped, err := skip.Diff(ctx, e.workspace, revisions, e.ignore)
-	if err != nil {
-		return change{}, err
-	}
-	c := change{mergeBase: diff.From, head: diff.To, skipped: skipped}
-	for _, file := range diff.Files {
-		if size := longestChangedLine(file); size > maxLineBytes {
-			c.skipped = append(c.skipped, reviewkit.SkippedFile{
-				Path: file.Path, Reason: reviewkit.SkipTooLarge,
-				Detail: fmt.Sprintf("it has a line of %d KB; add it to ignore if it needs no review", size>>10),
-			})
-			continue
+	if j.history != nil {
+		if err := j.recall(ctx); err != nil {
+			return err
 		}
-		c.files = append(c.files, file)
 	}
-	if c.guides, err = e.loadGuides(ctx, revisions.Base, c.files); err != nil {
-		return change{}, fmt.Errorf("reading the repository's instructions: %w", err)
+	diff, skipped, err := skip.Diff(ctx, j.workspace, revisions, j.ignore)
+	if err != nil {
+		return err
 	}
-	if c.whole, err = e.loadWholeFiles(ctx, c); err != nil {
-		return change{}, fmt.Errorf("reading the changed files: %w", err)
+	c := &j.change
+	*c = change{mergeBase: diff.From, head: diff.To, files: diff.Files, shown: slices.Clone(diff.Files), skipped: skipped}
+	if err := j.narrow(ctx); err != nil {
+		return fmt.Errorf("comparing with the last review: %w", err)
 	}
-	return c, nil
+	c.shown = slices.DeleteFunc(c.shown, func(file reviewkit.FileDiff) bool {
+		size := longestChangedLine(file)
+		if size > maxLineBytes {
+			j.tally.lose("", []string{file.Path}, reviewkit.Errorf(reviewkit.ErrTooLarge,
+				"%s has a line of %d KB: add it to ignore if it needs no review", diffmap.FormatPath(file.Path), size>>10))
+		}
+		return size > maxLineBytes
+	})
+	if c.guides, err = j.loadGuides(ctx, revisions.Base, c.shown); err != nil {
+		return fmt.Errorf("reading the repository's instructions: %w", err)
+	}
+	if c.whole, err = j.loadWholeFiles(ctx, *c); err != nil {
+		return fmt.Errorf("reading the changed files: %w", err)
+	}
+	return nil
 }
 
 func longestChangedLine(file reviewkit.FileDiff) int {
@@ -71,7 +83,7 @@ func (e *Engine) loadWholeFiles(ctx context.Context, c change) (map[string]revie
 	}
 	edited := map[string]reviewkit.FileDiff{}
 	var paths []string
-	for _, file := range byRisk(piecesOf(c.files)) {
+	for _, file := range byRisk(piecesOf(c.shown)) {
 		if file.OldMode != "" && file.Mode != "" && file.Mode != reviewkit.ModeSubmodule && len(file.Hunks) > 0 {
 			edited[file.Path] = file.FileDiff
 			paths = append(paths, file.Path)

@@ -36,18 +36,19 @@ func (j *job) reviewAcrossModules(ctx context.Context) {
 		name: crossModuleName, model: first.Model, temperature: first.Temperature,
 		brief: brief(Reviewer{Name: crossModuleName, Prompt: prompt(crossModuleName), Focus: strings.Join(concerns, "; ")}),
 	}
-	known := paragraphs(
+	known := text.Paragraphs(
 		j.preamble([]string{""}),
 		j.moduleSummaries(),
+		j.knownFindings(nil),
 		listFindings("Already reported. Do not repeat these:", merge(j.tally.reported())),
 	)
 	for room := maxOutlineBytes; ; room /= 2 {
-		err := j.runReviewer(ctx, seat, nil, agent.Task{Shared: paragraphs(known, outline(j.change.files, room))})
+		err := j.runReviewer(ctx, seat, nil, agent.Task{Shared: text.Paragraphs(known, outline(j.change.shown, room))})
 		if errors.Is(err, llm.ErrContextOverflow) && room > minOutlineBytes {
 			continue
 		}
 		if err != nil {
-			j.tally.problem(crossModuleName, cause(ctx, err))
+			j.tally.lose(crossModuleName, pathsOf(piecesOf(j.change.shown)), cause(ctx, err))
 		}
 		return
 	}

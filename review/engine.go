@@ -7,7 +7,10 @@
 //
 // A review never passes for more than it was: the [Result] lists every changed
 // file as reviewed or skipped, and [Engine.Review] returns an error unless the
-// review is complete. It writes nothing anywhere.
+// review is complete.
+//
+// [Engine.ReviewPullRequest] also remembers earlier rounds, so that it reads and
+// reports only what is new. Reviewing writes nothing; [Engine.Publish] does.
 package review
 
 import (
@@ -20,6 +23,7 @@ import (
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/agent"
 	"github.com/reviewkit/reviewkit/internal/glob"
+	"github.com/reviewkit/reviewkit/internal/ledger"
 	"github.com/reviewkit/reviewkit/llm"
 )
 
@@ -32,6 +36,7 @@ type Engine struct {
 	opts         Options
 	ignore       glob.Set
 	rules        []pathRule
+	bot          ledger.Bot
 	findingsForm agent.Form[submission]
 	verdictsForm agent.Form[verdicts]
 }
@@ -54,8 +59,12 @@ func New(model llm.LLM, workspace reviewkit.Workspace, opts Options) (*Engine, e
 	if err != nil {
 		return nil, err
 	}
+	bot, err := ledger.NewBot(opts.Identity)
+	if err != nil {
+		return nil, err
+	}
 	return &Engine{
-		workspace: workspace, opts: opts, ignore: ignore, rules: rules,
+		workspace: workspace, opts: opts, bot: bot, ignore: ignore, rules: rules,
 		findingsForm: newFindingsForm(), verdictsForm: newVerdictsForm(),
 	}, nil
 }
@@ -112,11 +121,15 @@ type Request struct {
 // cause, for [errors.Is], and the Result still holds all that was found and what
 // it cost. That is so too when ctx is cancelled.
 func (e *Engine) Review(ctx context.Context, req Request) (Result, error) {
+	return e.do(ctx, &job{req: req})
+}
+
+func (e *Engine) do(ctx context.Context, j *job) (Result, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, e.opts.Timeout,
 		fmt.Errorf("the review passed its ceiling of %s: %w", e.opts.Timeout, context.DeadlineExceeded))
 	defer cancel()
 
-	j := &job{Engine: e, req: req, strategy: StrategyStandard}
+	j.Engine, j.strategy = e, StrategyStandard
 	if err := j.run(ctx); err != nil {
 		j.tally.problem("", cause(ctx, err))
 	}

@@ -17,6 +17,8 @@ const maxSlicesAtOnce = 16
 type job struct {
 	*Engine
 	req Request
+	// history is nil unless the change is a pull request.
+	history *history
 
 	caller   *llm.Caller
 	progress *agent.Progress
@@ -41,21 +43,24 @@ func (j *job) run(ctx context.Context) error {
 	defer j.progress.Step(ctx, "complete", "Finished", 100)
 
 	j.progress.Step(ctx, "preparing", "Reading the change", 0)
-	if j.change, err = j.loadChange(ctx, j.req.Change); err != nil {
-		return err
+	if err := j.loadChange(ctx); err != nil {
+		// Nothing may pass for reviewed.
+		j.change.since = ""
+		j.tally.lose("", pathsOf(piecesOf(j.change.files)), cause(ctx, err))
+		return nil
 	}
-	if len(j.change.files) == 0 {
+	if len(j.change.shown) == 0 {
 		return nil
 	}
 	view := agent.View{Workspace: j.workspace, Revision: j.change.head, Hidden: j.ignore, Deleted: j.change.deleted()}
 	j.tools = view.Tools()
-	j.locator = newLocator(view, j.change.files)
+	j.locator = newLocator(view, j.change)
 
 	plan := j.plan(limits.Budget.Remaining())
 	j.strategy = plan.strategy
 	j.review(ctx, plan)
 
-	j.findings = slices.DeleteFunc(merge(j.tally.reported()), func(f reviewkit.Finding) bool {
+	j.findings = slices.DeleteFunc(j.withoutKnown(merge(j.tally.reported())), func(f reviewkit.Finding) bool {
 		return !f.Severity.AtLeast(j.opts.MinSeverity)
 	})
 	if len(j.findings) > 0 && !j.opts.Verifier.Disabled {

@@ -18,16 +18,17 @@ type locator struct {
 	// diffs holds the changed files by path, and renamed their paths by old path.
 	diffs   map[string]reviewkit.FileDiff
 	renamed map[string]string
+	// shown holds what reviewers read of each, which may be only the last push.
+	shown map[string]reviewkit.FileDiff
 
 	mu sync.Mutex
 	// files holds nil for a path that names no file.
 	files map[string]*diffmap.File
 }
 
-func newLocator(view agent.View, changed []reviewkit.FileDiff) *locator {
-	l := &locator{view: view, diffs: map[string]reviewkit.FileDiff{}, renamed: map[string]string{}, files: map[string]*diffmap.File{}}
-	for _, file := range changed {
-		l.diffs[file.Path] = file
+func newLocator(view agent.View, c change) *locator {
+	l := &locator{view: view, diffs: byPath(c.files), shown: byPath(c.shown), renamed: map[string]string{}, files: map[string]*diffmap.File{}}
+	for _, file := range c.files {
 		if file.Status == reviewkit.FileRenamed {
 			l.renamed[file.OldPath] = file.Path
 		}
@@ -53,7 +54,11 @@ func (j *job) place(ctx context.Context, claims []claim, reviewer string) []revi
 			findings[i].Path = meanings[0]
 		}
 		for _, path := range meanings {
-			if place, found := files[path].Locate(c.Quote, int(c.Line)); found {
+			place, found := files[path].Locate(c.Quote, int(c.Line))
+			if !found {
+				place, found = j.locator.takenBack(files[path], path, c)
+			}
+			if found {
 				findings[i].Path = path
 				settle(&findings[i], files[path], place, c.Suggestion)
 				break
@@ -63,6 +68,17 @@ func (j *job) place(ctx context.Context, claims []claim, reviewer string) []revi
 	return findings
 }
 
+// takenBack places a quote of lines that the change once added and a later push
+// removed. They are on neither side of its diff, so it goes where they stood.
+func (l *locator) takenBack(file *diffmap.File, path string, c claim) (diffmap.Location, bool) {
+	push := l.shown[path]
+	gone, found := diffmap.NewFile(push, "").Locate(c.Quote, int(c.Line))
+	if !found || gone.Side != reviewkit.SideLeft {
+		return diffmap.Location{}, false
+	}
+	return file.Near(diffmap.NewHistory(reviewkit.Diff{Files: []reviewkit.FileDiff{push}}).Follow(push.OldPath, gone.Span).Start)
+}
+
 func settle(finding *reviewkit.Finding, file *diffmap.File, place diffmap.Location, suggestion string) {
 	finding.Side, finding.StartLine, finding.Line = place.Side, place.Start, place.End
 	finding.Inline, finding.Code = place.Inline, place.Code
@@ -70,7 +86,7 @@ func settle(finding *reviewkit.Finding, file *diffmap.File, place diffmap.Locati
 	case diffmap.FitClean:
 		finding.Suggestion = replacement
 	case diffmap.FitDoubtful:
-		finding.Body = paragraphs(finding.Body, text.CodeBlock("", replacement))
+		finding.Body = text.Paragraphs(finding.Body, text.CodeBlock("", replacement))
 	case diffmap.FitNothing:
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/diffmap"
+	"github.com/reviewkit/reviewkit/internal/ledger"
 	"github.com/reviewkit/reviewkit/internal/text"
 )
 
@@ -32,11 +33,9 @@ func merge(findings []reviewkit.Finding) []reviewkit.Finding {
 	return merged
 }
 
+// worstFirst leaves no tie to the order in which agents happened to finish.
 func worstFirst(a, b reviewkit.Finding) int {
-	return cmp.Or(
-		b.Severity.Compare(a.Severity), cmp.Compare(a.Path, b.Path), cmp.Compare(a.StartLine, b.StartLine),
-		cmp.Compare(a.Line, b.Line), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Title, b.Title), cmp.Compare(a.Body, b.Body),
-	)
+	return cmp.Or(ledger.WorstFirst(a, b), cmp.Compare(a.Body, b.Body))
 }
 
 // The share of their words that two findings on the same lines must have in

@@ -31,6 +31,9 @@ type Options struct {
 	Limits llm.Limits
 	// Timeout is the ceiling on a whole review. Zero means 30 minutes.
 	Timeout time.Duration
+	// Identity and Publishing matter only for pull requests.
+	Identity   reviewkit.Identity
+	Publishing reviewkit.Publishing
 	// Notifier, if set, gets progress events.
 	Notifier reviewkit.Notifier
 	// Logger gets retries and failures. Nil discards them.

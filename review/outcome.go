@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
-	"github.com/reviewkit/reviewkit/internal/diffmap"
+	"github.com/reviewkit/reviewkit/internal/ledger"
 	"github.com/reviewkit/reviewkit/internal/text"
 )
 
@@ -16,13 +16,8 @@ const maxJoinedSummaries = 8
 
 // result closes the job's books. No agent is running by now.
 func (j *job) result() (Result, error) {
-	for _, file := range j.change.skipped {
-		if !file.Reason.ByRule() {
-			j.tally.problem("", reviewkit.Errorf(reviewkit.ErrTooLarge, "%s was not reviewed: %s", diffmap.FormatPath(file.Path), file.Detail))
-		}
-	}
 	result := Result{
-		Status: reviewkit.StatusComplete, Strategy: j.strategy, Change: j.req.Change, MergeBase: j.change.mergeBase,
+		Status: reviewkit.StatusComplete, Strategy: j.strategy, Change: j.req.Change, MergeBase: j.change.mergeBase, Since: j.change.since,
 		Findings: append([]reviewkit.Finding{}, j.findings...), Coverage: j.coverage(), Problems: []string{},
 	}
 	if j.caller != nil {
@@ -30,11 +25,14 @@ func (j *job) result() (Result, error) {
 	}
 	slices.SortStableFunc(result.Findings, worstFirst)
 	assignIDs(result.Findings)
+	if j.history != nil {
+		j.history.remember(&result)
+	}
 
 	var err error
 	if len(j.tally.problems) > 0 {
 		result.Status = reviewkit.StatusFailed
-		if j.tally.anyFinished() {
+		if j.tally.anyFinished() || len(result.Coverage.Reviewed) > 0 && len(j.change.shown) == 0 {
 			result.Status = reviewkit.StatusPartial
 		}
 		incomplete := &incompleteError{}
@@ -78,9 +76,11 @@ func (j *job) summarise(result Result) string {
 	case result.Status == reviewkit.StatusPartial && len(result.Findings) == 0:
 		return "The review is incomplete. It is not an all-clear."
 	case result.Status == reviewkit.StatusPartial:
-		return paragraphs("The review is incomplete. There may be more to find.", j.summary)
-	case len(j.change.files) > 0:
-		return cmp.Or(account, "Reviewed "+text.Count(len(j.change.files), "file")+".")
+		return text.Paragraphs("The review is incomplete. There may be more to find.", j.summary)
+	case len(j.change.shown) > 0:
+		return cmp.Or(account, "Reviewed "+text.Count(len(j.change.shown), "file")+".")
+	case j.change.since != "":
+		return "There is nothing new to review since " + ledger.ShortSHA(j.change.since) + "."
 	case len(j.change.skipped) > 0:
 		return "There is nothing to review: every changed file is skipped by rule."
 	}

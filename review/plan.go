@@ -34,7 +34,7 @@ type plan struct {
 
 // plan divides the change, leaving out what the budget cannot pay for.
 func (j *job) plan(tokens int) plan {
-	pieces := piecesOf(j.change.files)
+	pieces := piecesOf(j.change.shown)
 	p := plan{strategy: chooseStrategy(pieces)}
 	p.seats = seatsFor(j.opts.Reviewers, j.opts.Effort == EffortFast || j.opts.Effort == EffortNormal && p.strategy != StrategyStandard)
 	pieces = j.afford(pieces, p.seats, tokens)

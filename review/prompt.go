@@ -2,7 +2,6 @@ package review
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
@@ -33,7 +32,7 @@ func (j *job) preamble(paths []string) string {
 	if description != "" {
 		description = "The author's description:\n" + text.Fence("description", text.Truncate(description, maxDescriptionBytes))
 	}
-	return paragraphs(j.instructionsFor(paths), description)
+	return text.Paragraphs(j.instructionsFor(paths), description)
 }
 
 // sliceContext is the message that all agents on a slice share, byte for byte.
@@ -41,9 +40,9 @@ func (j *job) sliceContext(s *slice) string {
 	paths := pathsOf(s.pieces)
 	var out strings.Builder
 	out.Grow(sizeOf(s.pieces).bytes * 9 / 8)
-	out.WriteString(paragraphs(j.preamble(paths), j.otherFiles(paths), listFindings(
+	out.WriteString(text.Paragraphs(j.preamble(paths), j.otherFiles(paths), j.knownFindings(paths), listFindings(
 		"Already reported on other parts of this change. Do not repeat these, but look for the same mistakes here:", s.earlier,
-	), "<diff>\n"))
+	), j.scopeNote(), "<diff>\n"))
 	for _, p := range s.pieces {
 		file := p.FileDiff
 		if whole, ok := j.change.whole[p.Path]; ok && !p.partial && s.splits == 0 {
@@ -56,6 +55,13 @@ func (j *job) sliceContext(s *slice) string {
 	}
 	out.WriteString("</diff>")
 	return out.String()
+}
+
+func (j *job) scopeNote() string {
+	if j.change.since == "" {
+		return ""
+	}
+	return "This change was reviewed before. The diff shows only what is new since then; the tools see all of it."
 }
 
 // otherFiles names what changed outside paths, so that an agent does not take
@@ -94,11 +100,7 @@ func listFindings(heading string, findings []reviewkit.Finding) string {
 	}
 	var lines []string
 	for _, finding := range findings[:min(len(findings), maxListedFindings)] {
-		lines = append(lines, fmt.Sprintf("%s:%d %s", diffmap.FormatPath(finding.Path), finding.Line, finding.Title))
+		lines = append(lines, fmt.Sprintf("%s:%d %s", diffmap.FormatPath(finding.Path), finding.Line, text.Clean(finding.Title)))
 	}
 	return heading + "\n" + text.Fence("findings", strings.Join(lines, "\n"))
-}
-
-func paragraphs(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n")
 }

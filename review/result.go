@@ -18,17 +18,24 @@ const (
 	StrategyFocused Strategy = "focused"
 )
 
-// Result is the outcome of a review. No list in it is nil.
+// Result is the outcome of a review. No list in its JSON is null.
 type Result struct {
 	Status   reviewkit.Status `json:"status"`
 	Strategy Strategy         `json:"strategy"`
 	// Change is what was asked for, and MergeBase the old side of its diff.
 	Change    reviewkit.Change `json:"change"`
 	MergeBase string           `json:"mergeBase"`
+	// PullRequest is set by [Engine.ReviewPullRequest].
+	PullRequest *reviewkit.PullRequest `json:"pullRequest,omitempty"`
+	// Since is the commit of an earlier review, if only later changes were read.
+	// The files that it covered count as reviewed.
+	Since string `json:"since,omitempty"`
 	// Summary is Markdown. Unless the review is complete, it starts by saying so.
 	Summary string `json:"summary"`
-	// Findings are sorted worst first, then by path and line.
+	// Findings are sorted worst first, then by path and line. For a pull request
+	// they are all that are open, and Closed holds those fixed or declined.
 	Findings []reviewkit.Finding `json:"findings"`
+	Closed   []reviewkit.Finding `json:"closed,omitempty"`
 	Coverage reviewkit.Coverage  `json:"coverage"`
 	// Problems says why the review is not complete, one line for each cause.
 	Problems []string        `json:"problems"`

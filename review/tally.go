@@ -86,7 +86,7 @@ func reasonFor(err error) reviewkit.SkipReason {
 	switch {
 	case errors.Is(err, llm.ErrBudget):
 		return reviewkit.SkipBudget
-	case errors.Is(err, llm.ErrContextOverflow):
+	case errors.Is(err, llm.ErrContextOverflow), errors.Is(err, reviewkit.ErrTooLarge):
 		return reviewkit.SkipTooLarge
 	case errors.Is(err, context.DeadlineExceeded):
 		return reviewkit.SkipTimeout

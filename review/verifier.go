@@ -128,11 +128,15 @@ func (j *job) verifierContext(findings []reviewkit.Finding) string {
 	paths := slices.Sorted(maps.Keys(spans))
 	var excerpts strings.Builder
 	for _, path := range paths {
-		if diff, changed := j.locator.diffs[path]; changed {
-			diffmap.Format(&excerpts, diffmap.Around(diff, spans[path], excerptMargin))
+		near := diffmap.Around(j.locator.shown[path], spans[path], excerptMargin)
+		if len(near.Hunks) == 0 {
+			near = diffmap.Around(j.locator.diffs[path], spans[path], excerptMargin)
+		}
+		if near.Path != "" {
+			diffmap.Format(&excerpts, near)
 		}
 	}
-	return paragraphs(j.preamble(paths), j.moduleSummaries(),
+	return text.Paragraphs(j.preamble(paths), j.moduleSummaries(),
 		"The diff near the findings:\n<diff>\n"+excerpts.String()+"</diff>",
 		text.Fence("findings", strings.Join(listed, "\n\n")))
 }

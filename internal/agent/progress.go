@@ -51,7 +51,7 @@ func (p *Progress) Advance(ctx context.Context, part string) {
 	defer p.mu.Unlock()
 	p.done++
 	p.parts = max(p.parts, p.done)
-	p.send(ctx, fmt.Sprintf("%d of %d ended: %s", p.done, p.parts, part), p.from+(p.until-p.from)*p.done/p.parts)
+	p.send(ctx, fmt.Sprintf("%d of %d: %s", p.done, p.parts, part), p.from+(p.until-p.from)*p.done/p.parts)
 }
 
 func (p *Progress) send(ctx context.Context, message string, percent int) {

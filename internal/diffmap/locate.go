@@ -87,6 +87,19 @@ func (f *File) Locate(quote string, hint int) (Location, bool) {
 	return Location{}, false
 }
 
+// Near returns the line of code on the new side that is nearest to line. It
+// takes no suggestion.
+func (f *File) Near(line int) (Location, bool) {
+	for _, offset := range []int{0, -1, 1, -2, 2, -3, 3} {
+		n := line + offset
+		if code := strings.Join(f.right.source.Lines(n, n), ""); !isBlank(code) {
+			_, inline := f.right.marks[n]
+			return Location{Span: Span{Side: reviewkit.SideRight, Start: n, End: n}, Inline: inline, Code: code, doubtful: true}, true
+		}
+	}
+	return Location{}, false
+}
+
 func (f *File) side(name reviewkit.Side) side {
 	if name == reviewkit.SideLeft {
 		return f.left
@@ -229,4 +242,18 @@ func unfence(s string) string {
 		return strings.Join(lines[1:last], "\n")
 	}
 	return s
+}
+
+// QuotedLines returns the readings of each line of a quote, without white space:
+// as written, then without what a model may have copied from the diff's margin.
+func QuotedLines(quote string) [][]string {
+	var lines [][]string
+	for _, line := range slices.DeleteFunc(SplitLines(unfence(quote)), isBlank) {
+		var readings []string
+		for _, reading := range []string{line, strings.Trim(line, "` "), unmark(line, numberedLine).quote, unmark(line, markedLine).quote} {
+			readings = append(readings, Squeeze(reading))
+		}
+		lines = append(lines, readings)
+	}
+	return lines
 }

@@ -1,0 +1,65 @@
+package ledger
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/text"
+)
+
+// An inline comment's parts stay well within a comment's length together.
+const (
+	maxCommentChars    = 16_000
+	maxSuggestionBytes = 24_000
+	unverifiedNote     = "<sub>Not verified.</sub>"
+)
+
+// InlineComment renders the comment that starts an entry's thread.
+func (l *Ledger) InlineComment(e *Entry) reviewkit.InlineComment {
+	filter := l.Bot.Filter
+	parts := []string{badge(e.Severity) + ": **" + filter.Line(e.Title, maxTitleBytes) + "**", filter.Markdown(e.Body, maxCommentChars)}
+	// A suggestion is applied as it stands, so one that needs filtering is left out.
+	if e.Suggestion != "" && len(e.Suggestion) <= maxSuggestionBytes && filter.Redact(e.Suggestion) == e.Suggestion {
+		parts = append(parts, text.CodeBlock("suggestion", e.Suggestion))
+	}
+	if !e.Verified {
+		parts = append(parts, unverifiedNote)
+	}
+	return reviewkit.InlineComment{
+		Path: e.Path, Side: e.Side, StartLine: e.StartLine, Line: e.Line,
+		Body: l.Bot.Mark(newMarker(KindFinding, e.ID, l.Bot.record(e)), text.Paragraphs(parts...)),
+	}
+}
+
+// bodyOf takes a finding's own words back out of its comment.
+func bodyOf(visible string) string {
+	_, body, _ := strings.Cut(strings.ReplaceAll(visible, "\r\n", "\n"), "\n\n")
+	return strings.TrimSpace(strings.TrimSuffix(body, unverifiedNote))
+}
+
+// BackReply renders the reply that says that an entry's fault was found again.
+func (l *Ledger) BackReply(e *Entry) string {
+	place := l.place(e)
+	if link := l.link(e); link != "" {
+		place = "[" + place + "](" + link + ")"
+	}
+	return text.Paragraphs("🔁 This is back in "+ShortSHA(l.head)+", at "+place+".", l.Bot.Filter.Markdown(e.Body, maxCommentChars))
+}
+
+func suggestionAsText(finding reviewkit.Finding) string {
+	if finding.Suggestion == "" {
+		return ""
+	}
+	return "\n\n" + text.CodeBlock("", finding.Suggestion)
+}
+
+func badge(severity reviewkit.Severity) string {
+	return cmp.Or(map[reviewkit.Severity]string{
+		reviewkit.SeverityCritical:   "🔴 Critical",
+		reviewkit.SeveritySuggestion: "🔵 Suggestion",
+	}[severity], "🟠 Important")
+}
+
+// ShortSHA abbreviates a commit as code hosts do, which then link it.
+func ShortSHA(commit string) string { return commit[:min(len(commit), 7)] }

@@ -1,0 +1,167 @@
+package ledger
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"math"
+	"regexp"
+	"slices"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/diffmap"
+)
+
+// The types in this file are stored on pull requests. A field may be added,
+// but none may be renamed, removed or given another meaning.
+
+var (
+	validID       = regexp.MustCompile(`^[\w-]{1,64}$`)
+	validRevision = regexp.MustCompile(`^\w[\w.-]{0,99}$`)
+)
+
+// maxSpan is beyond any real finding, and keeps a damaged one from costing memory.
+const maxSpan = 10_000
+
+// Origin is where a finding stood when it was raised.
+type Origin struct {
+	// Commit is the head that was reviewed. Base is its merge base, in which the
+	// lines of a finding on the left side count.
+	Commit    string              `json:"commit"`
+	Base      string              `json:"base,omitempty"`
+	Path      string              `json:"path"`
+	Side      reviewkit.Side      `json:"side"`
+	StartLine int                 `json:"start,omitempty"`
+	Line      int                 `json:"line,omitempty"`
+	Print     diffmap.Fingerprint `json:"print"`
+}
+
+// Span returns the lines meant.
+func (o Origin) Span() diffmap.Span {
+	return diffmap.Span{Side: o.Side, Start: o.StartLine, End: o.Line}
+}
+
+func (o Origin) valid() bool {
+	return validRevision.MatchString(o.Commit) && (o.Base == "" || validRevision.MatchString(o.Base)) && o.Path != "" &&
+		(o.Side == reviewkit.SideLeft || o.Side == reviewkit.SideRight) &&
+		0 <= o.StartLine && o.StartLine <= o.Line && o.Line-o.StartLine <= maxSpan && o.Line < math.MaxInt32 && o.Print.Size >= 0
+}
+
+// record is a finding. In a thread's first comment it has no body or state,
+// since the thread holds those.
+type record struct {
+	ID       string                `json:"id"`
+	Round    int                   `json:"round"`
+	Origin   Origin                `json:"origin"`
+	Severity reviewkit.Severity    `json:"severity"`
+	Kind     reviewkit.FindingKind `json:"kind,omitempty"`
+	Title    string                `json:"title"`
+	Code     string                `json:"code,omitempty"`
+	Verified bool                  `json:"verified,omitempty"`
+	Body     string                `json:"body,omitempty"`
+	Last     *Event                `json:"last,omitempty"`
+}
+
+func (r record) valid() bool {
+	return validID.MatchString(r.ID) && r.Origin.valid() && r.Severity.AtLeast(reviewkit.SeveritySuggestion) &&
+		(r.Last == nil || r.Last.valid())
+}
+
+// Outcome is what happened to a finding.
+type Outcome string
+
+// The outcomes. Only the first three change a finding's state.
+const (
+	OutcomeFixed    Outcome = "fixed"
+	OutcomeBack     Outcome = "back"
+	OutcomeDeclined Outcome = "declined"
+	OutcomePartial  Outcome = "partial"
+	OutcomeNotFixed Outcome = "not-fixed"
+	// OutcomeAnswered is a reply that reports no check.
+	OutcomeAnswered Outcome = "answered"
+)
+
+// Event is an outcome at a commit. A thread's is on the reply that tells of it.
+type Event struct {
+	Outcome Outcome `json:"outcome"`
+	Commit  string  `json:"commit"`
+	// Stuck is set if the host refused to resolve or reopen the thread to match.
+	Stuck bool `json:"stuck,omitempty"`
+	// Answers is the ID of the comment that asked for this, if one did.
+	Answers string `json:"answers,omitempty"`
+	// Origin is the new place of a finding that is back.
+	Origin *Origin `json:"origin,omitempty"`
+}
+
+func (e Event) valid() bool {
+	return e.Outcome != "" && validRevision.MatchString(e.Commit) && (e.Origin == nil || e.Origin.valid())
+}
+
+// Baseline is what has been reviewed: the pull request at Head, less Missed.
+type Baseline struct {
+	Head       string `json:"head"`
+	MergeBase  string `json:"mergeBase"`
+	BaseBranch string `json:"baseBranch"`
+	// Missed holds a hash of each path, which keeps the marker small.
+	Missed []string `json:"missed,omitempty"`
+}
+
+// Misses reports whether the review of Head lost path.
+func (b Baseline) Misses(path string) bool { return slices.Contains(b.Missed, shortHash(path)) }
+
+func shortHash(s string) string {
+	sum := sha256.Sum256([]byte(s))
+	return hex.EncodeToString(sum[:5])
+}
+
+// Report is what the summary says of the latest review.
+type Report struct {
+	Head     string                  `json:"head"`
+	Status   reviewkit.Status        `json:"status"`
+	Notes    string                  `json:"notes,omitempty"`
+	Problems []string                `json:"problems,omitempty"`
+	Skipped  []reviewkit.SkippedFile `json:"skipped,omitempty"`
+	// MoreSkipped counts the files that Skipped has no room for.
+	MoreSkipped int             `json:"moreSkipped,omitempty"`
+	Usage       reviewkit.Usage `json:"usage"`
+}
+
+// State is all that is known of a pull request beside its findings.
+type State struct {
+	// Round counts the reviews published.
+	Round    int      `json:"round,omitempty"`
+	Baseline Baseline `json:"baseline,omitzero"`
+	Report   Report   `json:"report,omitzero"`
+	// Voted is set once the bot has approved or requested changes.
+	Voted bool `json:"voted,omitempty"`
+	// Checked is the head at which the open findings were last checked.
+	Checked string `json:"checked,omitempty"`
+	// Closing holds fixes that were proved, while their threads are being closed.
+	Closing Closing `json:"closing,omitzero"`
+	// Reopening holds the IDs of findings that are back, while their threads are told.
+	Reopening []string `json:"reopening,omitempty"`
+}
+
+// Closing names the findings that a commit fixed.
+type Closing struct {
+	Commit string   `json:"commit"`
+	IDs    []string `json:"ids"`
+}
+
+// page is the payload of the summary, and of the comments that continue it.
+type page struct {
+	State State `json:"state,omitzero"`
+	// More counts the further pages.
+	More    int      `json:"more,omitempty"`
+	Records []record `json:"records,omitempty"`
+}
+
+func (p page) valid() bool {
+	s := p.State
+	for _, revision := range []string{s.Baseline.Head, s.Baseline.MergeBase, s.Report.Head, s.Checked, s.Closing.Commit} {
+		if revision != "" && !validRevision.MatchString(revision) {
+			return false
+		}
+	}
+	return s.Round >= 0 && p.More >= 0 && p.More <= maxPages && (s.Baseline.Head == "") == (s.Baseline.MergeBase == "") &&
+		!slices.ContainsFunc(p.Records, func(r record) bool { return !r.valid() })
+}

@@ -1,0 +1,147 @@
+// Package ledger derives the state of a pull request's findings from the hidden
+// markers on the bot's own comments, and renders the comments that hold it.
+// docs/markers.md gives the format, which every later version must read.
+package ledger
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/text"
+)
+
+const version = "1"
+
+// Kind says what a marked comment is.
+type Kind string
+
+// The kinds of marked comment.
+const (
+	KindFinding Kind = "finding"
+	KindEvent   Kind = "event"
+	KindReview  Kind = "review"
+	KindSummary Kind = "summary"
+)
+
+// Marker is the hidden first line of a comment.
+type Marker struct {
+	Kind Kind
+	// Key tells this write from every other of its kind in its place.
+	Key     string
+	payload string
+}
+
+// Bot knows its own comments, and writes new ones.
+type Bot struct {
+	Name   string
+	Filter *text.Filter
+	logins []string
+}
+
+var (
+	validName  = regexp.MustCompile(`^[A-Za-z0-9]+(?:-[A-Za-z0-9]+)*$`)
+	markerLine = regexp.MustCompile(`^v` + version + ` ([a-z]+) ([\w.-]+)(?: (\S*))? -->`)
+)
+
+// NewBot checks an identity.
+func NewBot(identity reviewkit.Identity) (Bot, error) {
+	name := strings.ToLower(cmp.Or(identity.Name, reviewkit.DefaultName))
+	if len(name) > 39 || !validName.MatchString(name) {
+		return Bot{}, reviewkit.Errorf(reviewkit.ErrInvalid, "the name %q cannot be a handle: use up to 39 letters, digits and single hyphens", identity.Name)
+	}
+	return Bot{Name: name, Filter: text.NewFilter(name, identity.Secrets...), logins: identity.Logins}, nil
+}
+
+// Is reports whether user is one of the bot's listed accounts.
+func (b Bot) Is(user reviewkit.User) bool {
+	return user.Login != "" && slices.ContainsFunc(b.logins, func(login string) bool { return strings.EqualFold(login, user.Login) })
+}
+
+// Owns reports whether both a comment's author and its marker say that it is
+// the bot's. The marker may be of any version.
+func (b Bot) Owns(comment reviewkit.Comment) bool {
+	return (comment.Mine || b.Is(comment.Author)) && b.Marked(comment.Body)
+}
+
+// Marked reports whether body has a marker, other than in a quotation.
+func (b Bot) Marked(body string) bool {
+	if strings.HasPrefix(body, b.opening()) {
+		return true
+	}
+	for line := range strings.Lines(body) {
+		if strings.Contains(line, b.tag()) && !strings.HasPrefix(strings.TrimSpace(line), ">") {
+			return true
+		}
+	}
+	return false
+}
+
+func (b Bot) opening() string { return "<!-- " + b.Name + ":" }
+
+// tag is the marker without state, which other tools also write and look for.
+func (b Bot) tag() string { return "<!-- " + b.Name + "-comment -->" }
+
+// Marker reads the marker of one of the bot's comments. It fails for anyone
+// else's comment, and for another version. Only the very start of a body counts,
+// where no text from a model or a person ever stands.
+func (b Bot) Marker(comment reviewkit.Comment) (Marker, bool) {
+	rest, marked := strings.CutPrefix(comment.Body, b.opening())
+	if !marked || !b.Owns(comment) {
+		return Marker{}, false
+	}
+	parts := markerLine.FindStringSubmatch(rest)
+	if parts == nil {
+		return Marker{}, false
+	}
+	return Marker{Kind: Kind(parts[1]), Key: parts[2], payload: parts[3]}, true
+}
+
+// Has reports whether comment is the bot's write with that kind and key.
+func (b Bot) Has(comment reviewkit.Comment, want Marker) bool {
+	marker, ok := b.Marker(comment)
+	return ok && marker.Kind == want.Kind && marker.Key == want.Key
+}
+
+// Mark returns a comment's body: the marker, then the visible text.
+func (b Bot) Mark(marker Marker, visible string) string {
+	head := strings.TrimSpace("v" + version + " " + string(marker.Kind) + " " + marker.Key + " " + marker.payload)
+	return b.opening() + head + " -->\n" + b.tag() + "\n" + visible
+}
+
+// Visible returns a marked comment's body without its markers.
+func (b Bot) Visible(body string) string {
+	if strings.HasPrefix(body, b.opening()) {
+		_, body, _ = strings.Cut(body, "-->")
+	}
+	return strings.TrimSpace(strings.ReplaceAll(body, b.tag(), ""))
+}
+
+// payload is the state that a marker carries.
+type payload interface {
+	valid() bool
+}
+
+// newMarker encodes state so that nothing in it can end the marker, or ping anyone.
+func newMarker(kind Kind, key string, state payload) Marker {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(state) // Payloads hold only strings and numbers.
+	return Marker{Kind: kind, Key: key, payload: base64.StdEncoding.EncodeToString(bytes.TrimSpace(encoded.Bytes()))}
+}
+
+// decode fails on a payload that is damaged in any way.
+func decode[T payload](marker Marker) (T, bool) {
+	var state, none T
+	data, err := base64.StdEncoding.DecodeString(marker.payload)
+	if err != nil || json.Unmarshal(data, &state) != nil || !state.valid() {
+		return none, false
+	}
+	return state, true
+}

@@ -1,0 +1,138 @@
+package ledger
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/reviewkit/reviewkit"
+)
+
+const (
+	// maxPayload keeps a marker, with its name and key, within 16,000 characters.
+	maxPayload = 15_900
+	maxPages   = 10_000
+)
+
+// readPages reads the state, and returns the entries that have no thread.
+func (l *Ledger) readPages(comments []reviewkit.Comment) []*Entry {
+	l.pages = map[int]reviewkit.Comment{}
+	for _, comment := range comments {
+		marker, _ := l.Bot.Marker(comment)
+		if number, err := strconv.Atoi(marker.Key); marker.Kind == KindSummary && err == nil && number >= 0 && number <= maxPages {
+			l.pages[number] = comment
+		}
+	}
+	var entries []*Entry
+	index := map[string]int{}
+	expected, readable := 0, map[int]bool{}
+	for _, number := range slices.Sorted(maps.Keys(l.pages)) {
+		marker, _ := l.Bot.Marker(l.pages[number])
+		p, ok := decode[page](marker)
+		if readable[number] = ok; number == 0 {
+			l.State, expected = p.State, p.More
+		}
+		for _, r := range p.Records {
+			e := entryOf(r)
+			e.page = number
+			// Records only move to later pages, which are written first.
+			if at, seen := index[r.ID]; seen {
+				entries[at] = e
+			} else {
+				index[r.ID], entries = len(entries), append(entries, e)
+			}
+		}
+	}
+	for number := 1; number <= expected; number++ {
+		if !readable[number] {
+			// Findings were lost with the page. Only a full review can find them again.
+			l.State.Baseline, l.State.Report.Status = Baseline{}, reviewkit.StatusPartial
+			l.State.Report.Problems = []string{"a comment that continued this summary was deleted or damaged"}
+		}
+	}
+	return entries
+}
+
+// Page is the summary, or a comment that continues it, as it should now read.
+type Page struct {
+	Marker Marker
+	Body   string
+	// Old is the comment that holds the page. It has no ID if there is none.
+	Old reviewkit.Comment
+}
+
+// Changed reports whether the page needs writing.
+func (p Page) Changed() bool { return p.Body != p.Old.Body }
+
+// Pages lays out the ledger for a pull request whose newest commit is head. The
+// summary is the last page: written in this order, a cut-off run loses nothing.
+func (l *Ledger) Pages(head string) []Page {
+	stored := map[int][]*Entry{}
+	last := 0
+	for number := range l.pages {
+		last = max(last, number)
+	}
+	for _, e := range l.Entries {
+		if e.Thread == nil {
+			stored[e.page] = append(stored[e.page], e)
+		}
+	}
+	var payloads []page
+	for number := 0; number <= last; number++ {
+		p := page{More: maxPages}
+		if number == 0 {
+			p.State = l.State
+		}
+		fit := l.fill(&p, stored[number])
+		if spilled := stored[number][fit:]; len(spilled) > 0 {
+			stored[number], stored[number+1] = stored[number][:fit], slices.Concat(stored[number+1], spilled)
+			last = max(last, number+1)
+		}
+		for _, e := range stored[number] {
+			e.page = number
+		}
+		p.More = 0
+		payloads = append(payloads, p)
+	}
+	payloads[0].More = last
+
+	var pages []Page
+	for number, p := range slices.Backward(payloads) {
+		marker := newMarker(KindSummary, strconv.Itoa(number), p)
+		visible := l.renderContinuation(number, stored[number])
+		if number == 0 {
+			visible = l.renderSummary(head)
+		}
+		pages = append(pages, Page{Marker: marker, Body: l.Bot.Mark(marker, visible), Old: l.pages[number]})
+	}
+	return pages
+}
+
+// Wrote notes the comment that now holds a page.
+func (l *Ledger) Wrote(p Page, comment reviewkit.Comment) {
+	number, _ := strconv.Atoi(p.Marker.Key)
+	comment.Body = p.Body
+	l.pages[number] = comment
+}
+
+// fill adds records to p while they fit, and returns how many did.
+func (l *Ledger) fill(p *page, entries []*Entry) int {
+	size := len(newMarker(KindSummary, "", *p).payload) + len(`,"records":[]`)*2
+	for i, e := range entries {
+		if e.raw {
+			e.Body = l.Bot.Filter.Markdown(e.Body+suggestionAsText(e.Finding), maxBodyChars)
+			e.Suggestion, e.raw = "", false
+		}
+		r := l.Bot.record(e)
+		if r.Body = e.Body; e.Last.Outcome != "" {
+			r.Last = &e.Last
+		}
+		size += len(newMarker(KindSummary, "", r).payload) + 4
+		// A page with no state takes its first record whatever the size, so none is left over.
+		if size > maxPayload && (i > 0 || p.State.Report.Head != "") {
+			return i
+		}
+		p.Records = append(p.Records, r)
+	}
+	return len(entries)
+}

@@ -1,0 +1,187 @@
+package ledger
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/diffmap"
+	"github.com/reviewkit/reviewkit/internal/text"
+)
+
+// With the marker and the notes, these keep a summary within a comment's length.
+const (
+	maxOpenBytes   = 28_000
+	maxClosedBytes = 6_000
+	maxPathBytes   = 200
+	// shownUnfolded is how many findings are listed before the rest fold away.
+	shownUnfolded = 10
+)
+
+// Headline says in a few words how the pull request stands at head.
+func (l *Ledger) Headline(head string) string {
+	report, open := l.State.Report, l.Open()
+	headline := "Nothing open"
+	if len(open) > 0 {
+		var counts []string
+		for _, severity := range []reviewkit.Severity{reviewkit.SeverityCritical, reviewkit.SeverityImportant, reviewkit.SeveritySuggestion} {
+			if n := len(slices.DeleteFunc(slices.Clone(open), func(e *Entry) bool { return e.Severity != severity })); n > 0 {
+				counts = append(counts, strconv.Itoa(n)+" "+string(severity))
+			}
+		}
+		headline = text.Count(len(open), "open finding") + " (" + strings.Join(counts, ", ") + ")"
+	}
+	var caveat string
+	switch {
+	case l.AllClear(head):
+		return "No open findings"
+	case report.Head == "":
+		caveat = "Not reviewed yet"
+	case report.Status == reviewkit.StatusFailed:
+		caveat = "The review failed"
+	case report.Status != reviewkit.StatusComplete:
+		caveat = "The review is incomplete"
+	case report.Head != head:
+		caveat = "Newer commits are not reviewed"
+	default:
+		return headline
+	}
+	if len(open) == 0 {
+		return caveat
+	}
+	return caveat + " · " + headline
+}
+
+func (l *Ledger) renderSummary(head string) string {
+	report := l.State.Report
+	var problems string
+	if len(report.Problems) > 0 {
+		problems = "> [!WARNING]\n> This is not an all-clear.\n> - " + strings.Join(report.Problems, "\n> - ")
+	}
+	open, closed := l.Open(), l.Closed()
+	first, rest := open[:min(len(open), shownUnfolded)], open[min(len(open), shownUnfolded):]
+	listed := l.list(first, maxOpenBytes, 0)
+	return text.Paragraphs(
+		"### "+l.Bot.Name+": "+l.Headline(head),
+		problems,
+		listed,
+		folded(text.Count(len(rest), "more open finding"), l.list(rest, maxOpenBytes-len(listed), 0)),
+		folded(closedCounts(closed), l.list(closed, maxClosedBytes, 0)),
+		folded(text.Count(len(report.Skipped)+report.MoreSkipped, "file")+" not reviewed", skippedList(report)),
+		folded("Notes on "+ShortSHA(report.Head), report.Notes),
+		l.footer(),
+	)
+}
+
+func (l *Ledger) renderContinuation(number int, entries []*Entry) string {
+	return folded(fmt.Sprintf("%s: summary, part %d (%s)", l.Bot.Name, number+1, text.Count(len(entries), "finding")),
+		"Keep this comment: it holds the state of these findings.\n\n"+l.list(entries, maxOpenBytes, number))
+}
+
+// list shows entries within room bytes. One without a thread has its body on
+// the page that stores it.
+func (l *Ledger) list(entries []*Entry, room, page int) string {
+	var out strings.Builder
+	for i, e := range entries {
+		item := l.item(e)
+		if e.Thread == nil && e.page == page && !e.State.Closed() && e.Body != "" {
+			item += "\n  " + strings.ReplaceAll(folded("Details", e.Body), "\n", "\n  ")
+		}
+		if out.Len()+len(item) > room {
+			fmt.Fprintf(&out, "- and %d more, in threads or in the comments that continue this one\n", len(entries)-i)
+			break
+		}
+		out.WriteString(item + "\n")
+	}
+	return strings.TrimSuffix(out.String(), "\n")
+}
+
+func (l *Ledger) item(e *Entry) string {
+	label := badge(e.Severity)
+	switch {
+	case e.State == reviewkit.StateDeclined:
+		label = "Declined"
+	case e.State == reviewkit.StateFixed && e.Last.Outcome == OutcomeFixed:
+		label = "✅ Fixed in " + ShortSHA(e.Last.Commit)
+	case e.State == reviewkit.StateFixed:
+		label = "✅ Fixed"
+	case e.Last.Outcome == OutcomeFixed && e.Last.Stuck:
+		label += ", fixed but not resolved"
+	case e.Last.Outcome == OutcomeBack:
+		label += ", back again"
+	}
+	title := l.Bot.Filter.Line(e.Title, maxTitleBytes)
+	link := e.URL
+	if link == "" {
+		link = l.link(e)
+	}
+	if link != "" {
+		title = "[" + title + "](" + link + ")"
+	}
+	return "- " + label + ": " + title + " · " + l.place(e)
+}
+
+func (l *Ledger) place(e *Entry) string {
+	place := text.Truncate(l.Bot.Filter.Redact(diffmap.FormatPath(e.Path)), maxPathBytes)
+	if e.StartLine > 0 {
+		place += ":" + strconv.Itoa(e.StartLine)
+	}
+	return text.CodeSpan(place)
+}
+
+// link leads to the code as it was when the finding was raised.
+func (l *Ledger) link(e *Entry) string {
+	linker, ok := l.store.(reviewkit.Linker)
+	if !ok {
+		return ""
+	}
+	origin := e.Origin
+	if e.State == reviewkit.StateBack {
+		origin = *l.BackEvent(e).Origin
+	}
+	req := reviewkit.LinkRequest{Repo: l.Conversation.Repo, Commit: origin.Commit, Path: origin.Path, StartLine: origin.StartLine, Line: origin.Line}
+	if origin.Base != "" {
+		req.Commit = origin.Base
+	}
+	return strings.NewReplacer("(", "%28", ")", "%29", " ", "%20").Replace(l.Bot.Filter.Redact(linker.Link(req)))
+}
+
+func closedCounts(closed []*Entry) string {
+	var counts []string
+	for _, state := range []reviewkit.FindingState{reviewkit.StateFixed, reviewkit.StateDeclined} {
+		if n := len(slices.DeleteFunc(slices.Clone(closed), func(e *Entry) bool { return e.State != state })); n > 0 {
+			counts = append(counts, strconv.Itoa(n)+" "+string(state))
+		}
+	}
+	return strings.Join(counts, ", ")
+}
+
+func skippedList(report Report) string {
+	var lines []string
+	for _, file := range report.Skipped {
+		lines = append(lines, "- "+text.CodeSpan(file.Path)+": "+string(file.Reason))
+	}
+	if report.MoreSkipped > 0 {
+		lines = append(lines, fmt.Sprintf("- and %d more", report.MoreSkipped))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (l *Ledger) footer() string {
+	var parts []string
+	if report := l.State.Report; report.Head != "" {
+		parts = append(parts, "Commit "+ShortSHA(report.Head),
+			fmt.Sprintf("%s (%d cached)", text.Count(report.Usage.Tokens(), "token"), report.Usage.CachedTokens))
+	}
+	parts = append(parts, "To ask again, comment `@"+l.Bot.Name+" review` or rerun the command", "Resolve a thread to decline it")
+	return "<sub>" + strings.Join(parts, " · ") + "</sub>"
+}
+
+func folded(title, content string) string {
+	if content == "" {
+		return ""
+	}
+	return "<details><summary>" + title + "</summary>\n\n" + content + "\n\n</details>"
+}

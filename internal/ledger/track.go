@@ -1,0 +1,142 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/diffmap"
+)
+
+// minMovedSize keeps a line such as "return err" from being followed into another file.
+const minMovedSize = 16
+
+// Track follows every entry to where its code stands in change: through edits
+// above it, renames, moves between files and rebases.
+func (l *Ledger) Track(ctx context.Context, workspace reviewkit.Workspace, change reviewkit.Change) error {
+	names, err := workspace.Diff(ctx, reviewkit.DiffRequest{Base: change.Base, Head: change.Head, Omit: func(string) bool { return true }})
+	if err != nil {
+		return err
+	}
+	l.head, l.mergeBase = names.To, names.From
+
+	// After a rebase, most of what differs is the base's own work, and not wanted.
+	wanted, renamed := map[string]bool{}, map[string]string{}
+	for _, file := range names.Files {
+		wanted[file.Path], renamed[file.OldPath] = true, file.Path
+	}
+	type leg struct{ from, to string }
+	legs := map[leg][]*Entry{}
+	for _, e := range l.Entries {
+		wanted[e.Origin.Path] = true
+		route := leg{e.Origin.Commit, l.head}
+		if e.Origin.Side == reviewkit.SideLeft {
+			route = leg{cmp.Or(e.Origin.Base, l.mergeBase), l.mergeBase}
+		}
+		legs[route] = append(legs[route], e)
+	}
+	omit := func(path string) bool { return !wanted[path] }
+
+	var lost []*Entry
+	for route, entries := range legs {
+		diff, found, err := Between(ctx, workspace, route.from, route.to, omit)
+		if err != nil {
+			return fmt.Errorf("following earlier findings: %w", err)
+		}
+		if !found {
+			lost = append(lost, entries...)
+			continue
+		}
+		history := diffmap.NewHistory(diff)
+		for _, e := range entries {
+			e.follow(history)
+		}
+	}
+	for _, e := range l.Entries {
+		if e.Side == reviewkit.SideLeft {
+			e.Path = cmp.Or(renamed[e.Path], e.Path)
+		}
+	}
+	return l.search(ctx, workspace, lost, renamed, omit)
+}
+
+// Between compares two commits directly. It finds nothing if the old one is
+// gone, as after a force-push, or too far away to compare.
+func Between(ctx context.Context, workspace reviewkit.Workspace, from, to string, omit func(string) bool) (diff reviewkit.Diff, found bool, err error) {
+	if from == to || from == "" {
+		return reviewkit.Diff{From: from, To: to}, from == to, nil
+	}
+	diff, err = workspace.Diff(ctx, reviewkit.DiffRequest{Base: from, Head: to, Direct: true, Omit: omit})
+	if IsGone(err) {
+		return reviewkit.Diff{}, false, nil
+	}
+	return diff, err == nil, err
+}
+
+// IsGone reports whether err means that an earlier commit is of no use.
+func IsGone(err error) bool {
+	return errors.Is(err, reviewkit.ErrNotFound) || errors.Is(err, reviewkit.ErrTooLarge) || errors.Is(err, reviewkit.ErrInvalid)
+}
+
+func (e *Entry) follow(history *diffmap.History) {
+	trace := history.Follow(e.Origin.Path, e.Origin.Span())
+	e.Path, e.kept, e.added = trace.Path, trace.Kept, trace.Added
+	if e.Origin.Line == 0 {
+		e.Intact = !trace.Touched
+		return
+	}
+	e.StartLine, e.Line, e.Intact = trace.Start, trace.End, trace.Intact
+	if e.Intact {
+		return
+	}
+	if path, span, moved := history.FindAdded(e.Origin.Print, e.Path, e.Line, e.Origin.Print.Size >= minMovedSize); moved {
+		e.standAt(path, span)
+	}
+}
+
+func (e *Entry) standAt(path string, span diffmap.Span) {
+	e.Path, e.StartLine, e.Line, e.Intact, e.kept = path, span.Start, span.End, true, map[int]bool{}
+	for n := span.Start; n <= span.End; n++ {
+		e.kept[n] = true
+	}
+}
+
+// search finds entries by their code alone, when their commit is gone.
+func (l *Ledger) search(ctx context.Context, workspace reviewkit.Workspace, lost []*Entry, renamed map[string]string, omit func(string) bool) error {
+	if len(lost) == 0 {
+		return nil
+	}
+	var paths []string
+	for _, e := range lost {
+		e.Path = cmp.Or(renamed[e.Path], e.Path)
+		paths = append(paths, e.Path)
+	}
+	files, err := workspace.Read(ctx, reviewkit.ReadRequest{Revision: l.head, Paths: paths})
+	if err != nil {
+		return err
+	}
+	sources := map[string]*diffmap.Source{}
+	for _, file := range files {
+		if sources[file.Path] == nil {
+			sources[file.Path] = diffmap.NewSource(diffmap.SplitLines(string(file.Content)))
+		}
+	}
+	own, _, err := Between(ctx, workspace, l.mergeBase, l.head, omit)
+	if err != nil {
+		return err
+	}
+	history := diffmap.NewHistory(own)
+	for _, e := range lost {
+		if e.Side == reviewkit.SideLeft || e.Line == 0 {
+			continue
+		}
+		if span, found := sources[e.Path].Nearest(e.Origin.Print, e.Line); found {
+			e.standAt(e.Path, span)
+		} else if path, span, found := history.FindAdded(e.Origin.Print, e.Path, e.Line, e.Origin.Print.Size >= minMovedSize); found {
+			e.standAt(path, span)
+		}
+	}
+	return nil
+}

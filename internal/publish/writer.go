@@ -1,0 +1,136 @@
+// Package publish makes every write to a code host, and makes each once.
+//
+// A write carries a key in its marker. If its outcome is unknown, the key is
+// looked for before it is repeated. Writes are ordered so that running a job
+// again repairs one that was cut off at any point.
+package publish
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/ledger"
+)
+
+const (
+	maxAttempts = 3
+	// settleTime lets a write that is still under way land before it is looked for.
+	settleTime = 2 * time.Second
+)
+
+// Writer writes to one conversation.
+type Writer struct {
+	Store        reviewkit.ThreadStore
+	Bot          ledger.Bot
+	Conversation reviewkit.Conversation
+	Clock        reviewkit.Clock
+}
+
+func (w Writer) request() reviewkit.ConversationRequest {
+	return reviewkit.ConversationRequest{Conversation: w.Conversation}
+}
+
+// once repeats write only after landed has shown that it did not take effect.
+func (w Writer) once(ctx context.Context, write func() error, landed func() (bool, error)) error {
+	for attempt := 1; ; attempt++ {
+		err := write()
+		if !errors.Is(err, reviewkit.ErrUnknownOutcome) {
+			return err
+		}
+		if w.Clock.Sleep(ctx, time.Duration(attempt)*settleTime) != nil {
+			return err
+		}
+		switch done, lookErr := landed(); {
+		case done:
+			return nil
+		case lookErr != nil || attempt == maxAttempts:
+			return err
+		}
+	}
+}
+
+// Repeatable makes a write whose second application changes nothing.
+func (w Writer) Repeatable(ctx context.Context, write func() error) error {
+	return w.once(ctx, write, func() (bool, error) { return false, nil })
+}
+
+// Post adds a marked comment, to a thread if replyTo names its first comment.
+func (w Writer) Post(ctx context.Context, replyTo string, marker ledger.Marker, visible string) (reviewkit.Comment, error) {
+	return w.post(ctx, replyTo, marker, w.Bot.Mark(marker, visible), "")
+}
+
+// post does not take the comment with the ID old for its own.
+func (w Writer) post(ctx context.Context, replyTo string, marker ledger.Marker, body, old string) (comment reviewkit.Comment, err error) {
+	err = w.once(ctx, func() (err error) {
+		comment, err = w.Store.Post(ctx, reviewkit.PostRequest{Conversation: w.Conversation, ReplyTo: replyTo, Body: body})
+		return err
+	}, func() (found bool, err error) {
+		comment, found, err = w.Find(ctx, replyTo, marker)
+		return found && comment.ID != old, err
+	})
+	return comment, err
+}
+
+// Find looks for the latest comment with a marker, at the top level or in a thread.
+func (w Writer) Find(ctx context.Context, replyTo string, marker ledger.Marker) (reviewkit.Comment, bool, error) {
+	comments, err := w.commentsAt(ctx, replyTo)
+	for _, comment := range slices.Backward(comments) {
+		if w.Bot.Has(comment, marker) {
+			return comment, true, nil
+		}
+	}
+	return reviewkit.Comment{}, false, err
+}
+
+func (w Writer) commentsAt(ctx context.Context, replyTo string) ([]reviewkit.Comment, error) {
+	if replyTo == "" {
+		return w.Store.Comments(ctx, w.request())
+	}
+	threads, err := w.Store.Threads(ctx, w.request())
+	for _, thread := range threads {
+		if len(thread.Comments) > 0 && thread.Comments[0].ID == replyTo {
+			return thread.Comments, nil
+		}
+	}
+	return nil, err
+}
+
+// Edit replaces a comment's whole body.
+func (w Writer) Edit(ctx context.Context, commentID, body string) error {
+	return w.Repeatable(ctx, func() error {
+		return w.Store.Edit(ctx, reviewkit.EditRequest{Conversation: w.Conversation, CommentID: commentID, Body: body})
+	})
+}
+
+// Resolve resolves a thread, or reopens it.
+func (w Writer) Resolve(ctx context.Context, threadID string, reopen bool) error {
+	return w.Repeatable(ctx, func() error {
+		return w.Store.Resolve(ctx, reviewkit.ResolveRequest{Conversation: w.Conversation, ThreadID: threadID, Reopen: reopen})
+	})
+}
+
+func (w Writer) submit(ctx context.Context, marker ledger.Marker, req reviewkit.SubmitReviewRequest) error {
+	req.Conversation, req.Body = w.Conversation, w.Bot.Mark(marker, req.Body)
+	return w.once(ctx, func() error {
+		_, err := w.Store.SubmitReview(ctx, req)
+		return err
+	}, func() (bool, error) {
+		return w.hasReview(ctx, func(r reviewkit.Review) bool { return w.Bot.Has(r.Comment, marker) })
+	})
+}
+
+func (w Writer) dismiss(ctx context.Context, reviewID, message string) error {
+	return w.once(ctx, func() error {
+		return w.Store.Dismiss(ctx, reviewkit.DismissRequest{Conversation: w.Conversation, ReviewID: reviewID, Message: message})
+	}, func() (bool, error) {
+		return w.hasReview(ctx, func(r reviewkit.Review) bool { return r.ID == reviewID && r.Verdict == reviewkit.VerdictDismissed })
+	})
+}
+
+func (w Writer) hasReview(ctx context.Context, is func(reviewkit.Review) bool) (bool, error) {
+	reviews, err := w.Store.Reviews(ctx, w.request())
+	return slices.ContainsFunc(reviews, is), err
+}

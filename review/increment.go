@@ -1,0 +1,135 @@
+package review
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/skip"
+)
+
+// increment compares a pull request with itself as it was last reviewed.
+type increment struct {
+	baseline ledger.Baseline
+	// reviewed is the pull request's diff then, and pushed the direct diff from
+	// that head to this one. Both are by path.
+	reviewed, pushed map[string]reviewkit.FileDiff
+	// upstream holds the files that the base changed in between.
+	upstream map[string]bool
+}
+
+// narrow leaves in the change only what has not been reviewed, if that can be told.
+func (j *job) narrow(ctx context.Context) error {
+	if j.history == nil || j.history.full {
+		return nil
+	}
+	baseline := j.history.ledger.State.Baseline
+	if baseline.Head == "" || baseline.BaseBranch != j.history.pr.BaseBranch {
+		return nil
+	}
+	inc, err := j.loadIncrement(ctx, baseline)
+	if ledger.IsGone(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	c := &j.change
+	c.since, c.shown = baseline.Head, nil
+	for _, file := range c.files {
+		if news, changed := inc.newsIn(file); changed {
+			c.shown = append(c.shown, news)
+		}
+	}
+	return nil
+}
+
+func (j *job) loadIncrement(ctx context.Context, baseline ledger.Baseline) (increment, error) {
+	c := j.change
+	inc := increment{baseline: baseline, reviewed: byPath(c.files), upstream: map[string]bool{}}
+	if baseline.Head == c.head && baseline.MergeBase == c.mergeBase {
+		return inc, nil
+	}
+	then, _, err := skip.Diff(ctx, j.workspace, reviewkit.Change{Base: baseline.MergeBase, Head: baseline.Head}, j.ignore)
+	if err != nil {
+		return inc, err
+	}
+	current := inc.reviewed
+	pushed, err := j.workspace.Diff(ctx, reviewkit.DiffRequest{
+		Base: baseline.Head, Head: c.head, Direct: true,
+		Omit: func(path string) bool { _, wanted := current[path]; return !wanted },
+	})
+	if err != nil {
+		return inc, err
+	}
+	inc.reviewed, inc.pushed = byPath(then.Files), byPath(pushed.Files)
+	if baseline.MergeBase == c.mergeBase {
+		return inc, nil
+	}
+	upstream, err := j.workspace.Diff(ctx, reviewkit.DiffRequest{
+		Base: baseline.MergeBase, Head: c.mergeBase, Direct: true, Omit: func(string) bool { return true },
+	})
+	for _, file := range upstream.Files {
+		inc.upstream[file.Path], inc.upstream[file.OldPath] = true, file.OldPath != ""
+	}
+	return inc, err
+}
+
+func byPath(files []reviewkit.FileDiff) map[string]reviewkit.FileDiff {
+	indexed := make(map[string]reviewkit.FileDiff, len(files))
+	for _, file := range files {
+		indexed[file.Path] = file
+	}
+	return indexed
+}
+
+// newsIn returns the part of a file's diff that no review has seen.
+func (inc increment) newsIn(file reviewkit.FileDiff) (reviewkit.FileDiff, bool) {
+	push, wasPushed := inc.pushed[file.Path]
+	formerPath := file.Path
+	if push.Status == reviewkit.FileRenamed {
+		formerPath = push.OldPath
+	}
+	then, wasReviewed := inc.reviewed[formerPath]
+	switch {
+	case !wasReviewed || inc.baseline.Misses(formerPath) || then.Status == reviewkit.FileDeleted != (file.Status == reviewkit.FileDeleted):
+		return file, true
+	case inc.upstream[file.Path] || inc.upstream[file.OldPath]:
+		// The push holds the base's work too, so the two own diffs are compared.
+		return unseenHunks(then, file)
+	case push.Binary:
+		return file, true
+	}
+	return push, wasPushed
+}
+
+// unseenHunks returns the hunks of now whose edits then lacks. If edits were
+// only taken back, it returns all that are left, since they may have relied on those.
+func unseenHunks(then, now reviewkit.FileDiff) (reviewkit.FileDiff, bool) {
+	seen := map[string]int{}
+	for _, hunk := range then.Hunks {
+		seen[edits(hunk)]++
+	}
+	unseen := slices.DeleteFunc(slices.Clone(now.Hunks), func(hunk reviewkit.Hunk) bool {
+		key := edits(hunk)
+		seen[key]--
+		return seen[key] >= 0
+	})
+	if len(unseen) == 0 {
+		return now, len(then.Hunks) != len(now.Hunks) || then.Mode != now.Mode || then.Path != now.Path
+	}
+	now.Hunks = unseen
+	return now, true
+}
+
+func edits(hunk reviewkit.Hunk) string {
+	var out strings.Builder
+	for _, line := range hunk.Lines {
+		if line.Op != reviewkit.LineContext {
+			out.WriteString(string(rune(line.Op)) + line.Text + "\n")
+		}
+	}
+	return out.String()
+}
