@@ -142,7 +142,9 @@ func (r *Repo) Rebase(login, branch, onto string) (string, error) {
 	if err := r.git.run("worktree", "add", "--quiet", "--detach", tree, r.branches[branch]); err != nil {
 		return "", err
 	}
-	if err = gitDir(tree).run("rebase", "--quiet", base); err == nil {
+	if err = gitDir(tree).run("rebase", "--quiet", base); err != nil {
+		err = &reviewkit.Error{Kind: reviewkit.ErrConflict, Err: err, Message: branch + " conflicts with " + onto + "; commit the result with From instead"}
+	} else {
 		err = gitDir(tree).run("update-ref", branchPrefix+branch, "HEAD")
 	}
 	if err = errors.Join(err, r.git.run("worktree", "remove", "--force", tree)); err != nil {

@@ -43,7 +43,8 @@ func (c *comment) announce(by *account, action string, extra object) {
 	}
 }
 
-// eventJSON spells out as null the lines that REST's schema has us leave out.
+// eventJSON adds the fields that REST's schema has us leave out. A comment on a
+// whole file must have an original line here, so it gets the first.
 func (c *comment) eventJSON() object {
 	return object{"line": nil, "original_line": 1, "position": nil}.with(c.json())
 }

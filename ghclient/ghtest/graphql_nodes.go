@@ -163,7 +163,8 @@ func (r *Repo) commitGraph(sha string) *graphObject {
 
 func (p *post) graphFields(x *execution, r *Repo, id, url string) object {
 	return object{
-		"id": id, "databaseId": p.id, "fullDatabaseId": decimal(p.id), "url": url, "body": p.body, "isMinimized": false,
+		// The id is too large for databaseId, which is an Int.
+		"id": id, "databaseId": nil, "fullDatabaseId": decimal(p.id), "url": url, "body": p.body, "isMinimized": false,
 		"author": x.link(p.author), "authorAssociation": r.association(p.author), "viewerDidAuthor": p.author == x.viewer.account,
 		"createdAt": p.created, "updatedAt": p.updated, "lastEditedAt": orNull(p.edited), "repository": x.link(r),
 		"reactions": connection(x, "Reaction", func(args arguments) []*reaction {

@@ -54,9 +54,11 @@ func permissionsJSON(grants map[string]Permission) object {
 }
 
 func (s *Server) installationJSON(owner *account) object {
+	// GitHub's schema asks for the fields of a user and of an enterprise at once.
+	holder := s.userJSON(owner).with(object{"name": owner.login, "slug": owner.login}).with(stamps(s.started, s.started))
 	return object{
 		"id": installationID, "app_id": appID, "app_slug": s.opts.AppSlug,
-		"account": s.userJSON(owner), "target_id": owner.id, "target_type": owner.kind,
+		"account": holder, "target_id": owner.id, "target_type": owner.kind,
 		"permissions": permissionsJSON(s.app.grants), "events": subscribedEvents(), "repository_selection": "all",
 		"single_file_name": nil, "suspended_by": nil, "suspended_at": nil,
 		"access_tokens_url": s.URL + restPath + "/app/installations/" + decimal(installationID) + "/access_tokens",
