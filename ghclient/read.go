@@ -38,17 +38,13 @@ func allNodes[Node any](op operation, current page[Node], fetch func(after *gith
 	return nodes, nil
 }
 
-// A listing selects one connection of an issue or a pull request.
-type listing[Node any] interface {
-	page() page[Node]
-}
-
-// list reads all of a listing. It is empty if the conversation's type has no such connection.
-func list[L listing[Node], Node any](ctx context.Context, c *Client, op operation, number int) ([]Node, error) {
+// list reads all of the connection that Listing selects from an issue or a pull
+// request. It is empty if the conversation's type has no such connection.
+func list[Listing, Node any](ctx context.Context, c *Client, op operation, number int, pageOf func(Listing) page[Node]) ([]Node, error) {
 	fetch := func(after *githubv4.String) (page[Node], error) {
 		var query struct {
 			Repository struct {
-				Conversation *L `graphql:"issueOrPullRequest(number: $number)"`
+				Conversation *Listing `graphql:"issueOrPullRequest(number: $number)"`
 			} `graphql:"repository(owner: $owner, name: $name)"`
 		}
 		err := c.graphQL(op, func(api *githubv4.Client) error {
@@ -65,7 +61,7 @@ func list[L listing[Node], Node any](ctx context.Context, c *Client, op operatio
 		if query.Repository.Conversation == nil {
 			return page[Node]{}, op.incomplete("the conversation")
 		}
-		return (*query.Repository.Conversation).page(), nil
+		return pageOf(*query.Repository.Conversation), nil
 	}
 	first, err := fetch(nil)
 	if err != nil {
@@ -125,7 +121,7 @@ func (c *Client) Comments(ctx context.Context, req reviewkit.ConversationRequest
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := list[commentListing](ctx, c, op, req.Conversation.Number)
+	nodes, err := list(ctx, c, op, req.Conversation.Number, commentListing.page)
 	if err != nil {
 		return nil, err
 	}
@@ -161,7 +157,7 @@ func (c *Client) Reviews(ctx context.Context, req reviewkit.ConversationRequest)
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := list[reviewListing](ctx, c, op, req.Conversation.Number)
+	nodes, err := list(ctx, c, op, req.Conversation.Number, reviewListing.page)
 	if err != nil {
 		return nil, err
 	}

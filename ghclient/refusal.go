@@ -55,8 +55,7 @@ func (t *transport) refusal(got reply) *reviewkit.Error {
 		return t.op.fail(reviewkit.ErrInvalid, fmt.Sprintf("GitHub answered %d, a redirect that is not safe to follow", status),
 			"check the repository's name and GITHUB_API_URL")
 	default:
-		kind, cure := t.diagnose(status, said)
-		return t.op.fail(kind, cause, cure)
+		return t.diagnose(status, said, cause)
 	}
 }
 
@@ -116,27 +115,28 @@ func untilReset(header http.Header, now time.Time) time.Duration {
 	return min(max(time.Unix(seconds, 0).Add(resetMargin).Sub(now), 0), maxNamedWait)
 }
 
-// diagnose returns the kind and the cure of a refusal that waiting will not end.
-func (t *transport) diagnose(status int, said complaint) (kind error, cure string) {
+// diagnose returns a refusal that waiting will not end, with its kind and its cure.
+func (t *transport) diagnose(status int, said complaint, cause string) *reviewkit.Error {
 	switch {
 	case status == http.StatusUnauthorized && !said.says("not accessible"):
-		return reviewkit.ErrUnauthorized, t.credential.cure()
+		return t.op.fail(reviewkit.ErrUnauthorized, cause, t.credential.cure())
 	case status == http.StatusNotFound || status == http.StatusGone:
-		return reviewkit.ErrNotFound, cmp.Or(t.op.ifMissing, "check that it exists, and that the credential has access to "+t.op.repo.String())
+		cure := cmp.Or(t.op.ifMissing, "check that it exists, and that the credential has access to "+t.op.repo.String())
+		return t.op.fail(reviewkit.ErrNotFound, cause, cure)
 	case said.says("your own pull request"):
-		return reviewkit.ErrForbidden, "review as another account, or only comment"
+		return t.op.fail(reviewkit.ErrForbidden, cause, "review as another account, or only comment")
 	case said.says("not permitted to approve"):
-		return reviewkit.ErrForbidden, "let GitHub Actions approve pull requests in the repository's settings, or only comment"
+		return t.op.fail(reviewkit.ErrForbidden, cause, "let GitHub Actions approve pull requests in the repository's settings, or only comment")
 	case said.says("one pending review"):
-		return reviewkit.ErrConflict, "submit or discard this account's pending review on GitHub"
+		return t.op.fail(reviewkit.ErrConflict, cause, "submit or discard this account's pending review on GitHub")
 	case status == http.StatusForbidden || status == http.StatusUnauthorized:
-		return reviewkit.ErrForbidden, t.cureForbidden(said)
+		return t.op.fail(reviewkit.ErrForbidden, cause, t.cureForbidden(said))
 	case status == http.StatusConflict:
-		return reviewkit.ErrConflict, ""
+		return t.op.fail(reviewkit.ErrConflict, cause, "")
 	case status == http.StatusRequestEntityTooLarge || said.says("too long"):
-		return reviewkit.ErrTooLarge, "shorten the text"
+		return t.op.fail(reviewkit.ErrTooLarge, cause, "shorten the text")
 	default:
-		return reviewkit.ErrInvalid, ""
+		return t.op.fail(reviewkit.ErrInvalid, cause, "")
 	}
 }
 

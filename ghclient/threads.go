@@ -50,7 +50,7 @@ func (c *Client) Threads(ctx context.Context, req reviewkit.ConversationRequest)
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := list[threadListing](ctx, c, op, req.Conversation.Number)
+	nodes, err := list(ctx, c, op, req.Conversation.Number, threadListing.page)
 	if err != nil {
 		return nil, err
 	}
