@@ -1,0 +1,36 @@
+package ghclient_test
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/ghclient"
+	"github.com/reviewkit/reviewkit/ghclient/ghtest"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func Example() {
+	// A real program passes os.Getenv, and needs no fake.
+	fake := must(ghtest.NewServer(ghtest.Options{}))
+	defer func() { _ = fake.Close() }()
+	repo := must(fake.AddRepo("acme/shop", ""))
+	must(repo.Commit(ghtest.Commit{Files: map[string]string{"cart.go": "package shop\n"}}))
+	must(repo.Commit(ghtest.Commit{Branch: "tax", Files: map[string]string{"tax.go": "package shop\n"}}))
+	must(repo.OpenPull(ghtest.NewPull{Author: "alice", Head: "tax", Title: "Add tax"}))
+
+	ctx := context.Background()
+	client := must(ghclient.New(must(ghclient.OptionsFromEnv(fake.Getenv(ghtest.AppToken)))))
+	conversation := must(client.ParseRef("acme/shop#1"))
+	pr := must(client.PullRequest(ctx, reviewkit.ConversationRequest{Conversation: conversation}))
+	comment := must(client.Post(ctx, reviewkit.PostRequest{Conversation: conversation, Body: "Thanks, " + pr.Author.Login + "."}))
+
+	fmt.Printf("%s on %q: %s\n", comment.Author.Login, pr.Title, comment.Body)
+	// Output: reviewkit[bot] on "Add tax": Thanks, alice.
+}
