@@ -1,0 +1,135 @@
+package resolution
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/reviewkit/reviewkit/internal/agent"
+	"github.com/reviewkit/reviewkit/internal/diffmap"
+	"github.com/reviewkit/reviewkit/internal/text"
+	"github.com/reviewkit/reviewkit/llm"
+)
+
+const agentName = "resolution"
+
+// One call takes as many findings as a reply has room for, and about 90,000
+// tokens of prompt.
+const (
+	maxBatchItems  = 100
+	maxBatchBytes  = 220 << 10
+	diffBytes      = 32 << 10
+	diffBytesEach  = 4 << 10
+	maxDiffBytes   = 120 << 10
+	leastDiffBytes = 2 << 10
+)
+
+// submission is the argument of submit_results.
+type submission struct {
+	Results []answer `json:"results"`
+}
+
+type answer struct {
+	ID          agent.Number `json:"id"`
+	Status      string       `json:"status"`
+	Explanation string       `json:"explanation"`
+	Evidence    string       `json:"evidence"`
+}
+
+// Validate accepts any list: an entry that makes no sense leaves its finding open.
+func (submission) Validate() error { return nil }
+
+func newForm() agent.Form[submission] {
+	return agent.NewForm[submission]("submit_results", "Submit a result for every finding. This ends the task.", "results",
+		agent.Enum{Property: "status", Values: []string{string(Fixed), string(PartiallyFixed), string(NotFixed)}})
+}
+
+// batch is the findings of one call.
+type batch struct {
+	items []*item
+	bytes int
+	err   error
+}
+
+// batches keeps the findings of one commit and file together, as they share a diff.
+func (j *job) batches(items []*item) []*batch {
+	slices.SortStableFunc(items, func(a, b *item) int {
+		return cmp.Or(cmp.Compare(a.period.from, b.period.from), cmp.Compare(a.entry.Path, b.entry.Path), a.entry.Line-b.entry.Line)
+	})
+	batches := []*batch{{}}
+	for _, item := range items {
+		size := len(item.then) + len(item.now) + min(len(item.entry.Body), maxCommentBytes)
+		if last := batches[len(batches)-1]; len(last.items) == maxBatchItems || len(last.items) > 0 && last.bytes+size > maxBatchBytes {
+			batches = append(batches, &batch{})
+		}
+		last := batches[len(batches)-1]
+		last.items, last.bytes = append(last.items, item), last.bytes+size
+	}
+	return batches
+}
+
+func (j *job) ask(ctx context.Context, items []*item) error {
+	return j.askWithin(ctx, items, min(diffBytes+diffBytesEach*len(items), maxDiffBytes))
+}
+
+// askWithin has a model judge items. If they overflow it, it shows fewer, or less.
+func (j *job) askWithin(ctx context.Context, items []*item, room int) error {
+	system := strings.TrimSpace(systemPrompt) + "\n\n" + diffmap.Notation
+	if j.opts.Language != "" {
+		system += "\n\nWrite explanations in this language: " + j.opts.Language + "."
+	}
+	submitted, err := agent.New(j.caller, agent.Task{
+		Name: agentName, Model: j.model, Temperature: j.opts.Temperature, System: system,
+		Tools: agent.View{Workspace: j.workspace, Revision: j.head(), Hidden: j.ignore}.Tools(),
+		// No other agent shares this prompt, so it is not worth a cache write.
+		Brief: text.Paragraphs(j.describe(items, room), strings.TrimSpace(j.opts.Prompt)),
+	}, j.form).Run(ctx)
+
+	if half := len(items) / 2; errors.Is(err, llm.ErrContextOverflow) && half > 0 {
+		room = max(room/2, leastDiffBytes)
+		return cmp.Or(j.askWithin(ctx, items[:half], room), j.askWithin(ctx, items[half:], room))
+	}
+	if errors.Is(err, llm.ErrContextOverflow) && room > leastDiffBytes {
+		return j.askWithin(ctx, items, room/4)
+	}
+	if err != nil {
+		return err
+	}
+	answers := map[int][]answer{}
+	for _, a := range submitted.Results {
+		answers[int(a.ID)] = append(answers[int(a.ID)], a)
+	}
+	for i, item := range items {
+		item.judge(answers[i+1])
+	}
+	return nil
+}
+
+// judge takes the model's word only as far as git bears it out.
+func (i *item) judge(answers []answer) {
+	if len(answers) == 0 || slices.ContainsFunc(answers, func(a answer) bool { return a.status() != answers[0].status() }) {
+		i.settle(NotFixed, "The model gave no clear result for this finding.")
+		return
+	}
+	status, explanation := answers[0].status(), strings.TrimSpace(answers[0].Explanation)
+	if status != Fixed && status != PartiallyFixed {
+		if status != NotFixed || explanation == "" {
+			explanation = "The changes do not show a fix."
+		}
+		i.settle(NotFixed, explanation)
+		return
+	}
+	line, confirmed := i.proof.confirm(answers[0].Evidence, i.entry.Path)
+	if !confirmed {
+		i.settle(NotFixed, "The model saw a fix, but its evidence is not a line that has changed since the finding.")
+		return
+	}
+	i.settle(status, explanation)
+	i.judgement.Evidence, i.judgement.EvidencePath = line.text, line.path
+}
+
+func (a answer) status() Status {
+	return Status(strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToUpper(strings.TrimSpace(a.Status))))
+}

@@ -1,0 +1,128 @@
+// Package resolution is the engine that closes old findings once the code
+// proves them fixed.
+//
+// A model judges each of the bot's open findings against what has changed since
+// it was raised. Its word is not enough: a finding is closed only with evidence,
+// a line that git shows was really added or removed. [Engine.Check] decides and
+// writes nothing; [Engine.Publish] resolves and replies, and calls no model.
+package resolution
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/agent"
+	"github.com/reviewkit/reviewkit/internal/glob"
+	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/llm"
+)
+
+const defaultTimeout = 30 * time.Minute
+
+var (
+	//go:embed prompt.md
+	defaultPrompt string
+	//go:embed system.md
+	systemPrompt string
+)
+
+// Options configure an [Engine]. The zero value works.
+type Options struct {
+	// Prompt replaces the built-in one; the engine adds the output format.
+	Prompt string
+	// Temperature is from 0 to 2, or nil for the provider's default.
+	Temperature *float64
+	// Ignore lists globs of files that reach no model, as in package review.
+	Ignore []string
+	// Language is the one that explanations are written in. Empty means English.
+	Language string
+	// Limits bound the model calls of each check.
+	Limits llm.Limits
+	// Timeout is the ceiling on a whole check. Zero means 30 minutes.
+	Timeout time.Duration
+	// Identity and Publishing should be those that the reviews were published with.
+	Identity   reviewkit.Identity
+	Publishing reviewkit.Publishing
+	// Notifier, if set, gets progress events.
+	Notifier reviewkit.Notifier
+	// Logger gets retries and failures. Nil discards them.
+	Logger *slog.Logger
+	// Clock times the waits before retries.
+	Clock reviewkit.Clock
+}
+
+// Engine checks the findings on one repository's pull requests. It is cheap to
+// build, and safe for concurrent use.
+type Engine struct {
+	model     llm.LLM
+	workspace reviewkit.Workspace
+	opts      Options
+	ignore    glob.Set
+	bot       ledger.Bot
+	form      agent.Form[submission]
+}
+
+// New returns an engine that reads from workspace and asks model. Options that
+// cannot work are [reviewkit.ErrInvalid].
+func New(model llm.LLM, workspace reviewkit.Workspace, opts Options) (*Engine, error) {
+	switch {
+	case model == nil || workspace == nil:
+		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "resolution.New needs a model and a workspace")
+	case opts.Temperature != nil && (*opts.Temperature < 0 || *opts.Temperature > 2):
+		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "Temperature is %v: use 0 to 2", *opts.Temperature)
+	case opts.Timeout < 0:
+		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "Timeout cannot be negative")
+	}
+	if err := opts.Limits.Validate(); err != nil {
+		return nil, err
+	}
+	ignore, err := glob.Compile(opts.Ignore...)
+	if err != nil {
+		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "Ignore: %w", err)
+	}
+	bot, err := ledger.NewBot(opts.Identity)
+	if err != nil {
+		return nil, err
+	}
+	opts.Prompt, opts.Timeout = cmp.Or(opts.Prompt, defaultPrompt), cmp.Or(opts.Timeout, defaultTimeout)
+	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	if opts.Clock == nil {
+		opts.Clock = reviewkit.SystemClock{}
+	}
+	return &Engine{model: model, workspace: workspace, opts: opts, ignore: ignore, bot: bot, form: newForm()}, nil
+}
+
+// Request is a pull request whose findings are to be checked.
+type Request struct {
+	// PullRequest pins the commits, which the engine's workspace must have.
+	PullRequest reviewkit.PullRequest
+	// CommentID, if set, is a comment in one of the bot's threads, such as a
+	// reply that says "fixed". Only that thread is checked, and the comment gets
+	// one answer, whatever the status. Any other ID is [reviewkit.ErrNotFound].
+	CommentID string
+	// JobID labels the check's events.
+	JobID string
+}
+
+// Check judges the bot's open findings. It calls no model for one where nothing
+// has changed since it was raised or last checked.
+//
+// The error is nil exactly when every finding could be judged. The Result is
+// usable either way: a finding that was not judged is [NotFixed].
+func (e *Engine) Check(ctx context.Context, store reviewkit.ThreadStore, req Request) (Result, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, e.opts.Timeout,
+		fmt.Errorf("the check passed its ceiling of %s: %w", e.opts.Timeout, context.DeadlineExceeded))
+	defer cancel()
+
+	j := &job{Engine: e, req: req}
+	err := j.run(ctx, store)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return j.result(err), err
+}

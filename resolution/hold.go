@@ -1,0 +1,48 @@
+package resolution
+
+import (
+	"context"
+	"regexp"
+	"slices"
+
+	"github.com/reviewkit/reviewkit/internal/ledger"
+)
+
+var (
+	assent = regexp.MustCompile(`(?i)\b(fix(ed|ing)|(will|'ll|to|please) (fix|do|address)|done|addressed|resolved|updated|changed|removed|added|` +
+		`(re-?)?check|thanks?|thx|(good|nice|great) (catch|point|find)|agreed?|ok(ay)?|lgtm|ptal|right)\b|👍|✅`)
+	quotation = regexp.MustCompile("(?m)^\\s*>.*$|(?s:```.*?```)|`[^`]*`")
+	dissent   = regexp.MustCompile(`(?i)\b(no|not|nope|never|cannot|dont|isnt|wont|still|but|however|yet|only|wrong|incorrect|disagree|` +
+		`instead|unless|until|should|must|needs?|missing|keep|leave|also|why)\b|n['’]t\b|👎`)
+)
+
+// holdOn says why a thread is for people to close, or returns "" if it is not.
+func holdOn(ctx context.Context, known *ledger.Ledger, e *ledger.Entry) (string, error) {
+	if e.Thread == nil {
+		return "", nil
+	}
+	if e.Reopened() {
+		return "A person reopened this thread, so it is left for a person to close.", nil
+	}
+	for _, reply := range slices.Backward(e.Thread.Comments[1:]) {
+		if reply.Author.Bot || known.Bot.Owns(reply) {
+			continue
+		}
+		if agrees(reply.Body) {
+			return "", nil
+		}
+		permission, err := known.Permission(ctx, reply.Author)
+		if permission.CanWrite() || permission == "" {
+			return "A maintainer has the last word in this thread, so it stays open. Reply \"check\" to have it checked.", err
+		}
+		return "", err
+	}
+	return "", nil
+}
+
+// agrees reports whether a reply plainly accepts a finding or says that it is
+// fixed. Anything else may be an objection, which no model may overrule.
+func agrees(reply string) bool {
+	words := quotation.ReplaceAllString(reply, "")
+	return assent.MatchString(words) && !dissent.MatchString(words)
+}

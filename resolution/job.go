@@ -1,0 +1,170 @@
+package resolution
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/agent"
+	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/text"
+	"github.com/reviewkit/reviewkit/llm"
+)
+
+// job is one check.
+type job struct {
+	*Engine
+	req Request
+
+	caller *llm.Caller
+	ledger *ledger.Ledger
+	items  []*item
+	// periods holds the changes since each earlier commit.
+	periods map[string]*period
+}
+
+// item is one finding on its way to a judgement.
+type item struct {
+	entry     *ledger.Entry
+	judgement Judgement
+	period    *period
+	// proof holds the lines that count as evidence.
+	proof proof
+	// then and now are the finding's code, as a model is shown it.
+	then, now string
+}
+
+func (i *item) settle(status Status, explanation string) {
+	i.judgement.Status, i.judgement.Explanation = status, explanation
+}
+
+func (j *job) head() string { return j.req.PullRequest.Change.Head }
+
+func (j *job) run(ctx context.Context, store reviewkit.ThreadStore) (err error) {
+	if j.caller, err = llm.NewCaller(llm.CallerOptions{Limits: j.opts.Limits, Clock: j.opts.Clock, Logger: j.opts.Logger}); err != nil {
+		return err
+	}
+	if err := j.gather(ctx, store); err != nil {
+		return err
+	}
+	var asked []*item
+	for _, item := range j.items {
+		needsModel, err := j.triage(ctx, item)
+		if err != nil {
+			return err
+		}
+		if needsModel {
+			asked = append(asked, item)
+		}
+	}
+	if asked, err = j.loadCode(ctx, asked); err != nil || len(asked) == 0 {
+		return err
+	}
+
+	batches := j.batches(asked)
+	progress := agent.NewProgress(j.opts.Notifier, j.req.JobID, j.caller, j.opts.Logger)
+	progress.Begin(ctx, "checking", "Checking "+text.Count(len(asked), "earlier finding"), len(batches), 100)
+	agent.Each(batches, len(batches), func(b *batch) {
+		b.err = j.ask(ctx, b.items)
+		progress.Advance(ctx, agentName)
+	})
+	for _, b := range batches {
+		err = cmp.Or(err, b.err)
+	}
+	return err
+}
+
+func (j *job) gather(ctx context.Context, store reviewkit.ThreadStore) (err error) {
+	pr := j.req.PullRequest
+	if j.ledger, err = ledger.Read(ctx, store, j.bot, pr.Conversation); err != nil {
+		return err
+	}
+	if j.req.CommentID != "" && j.ledger.InThreadOf(j.req.CommentID) == nil {
+		return reviewkit.Errorf(reviewkit.ErrNotFound, "comment %s is in none of the threads that %s started", j.req.CommentID, j.bot.Name)
+	}
+	if len(j.ledger.Entries) == 0 {
+		return nil
+	}
+	if err := j.ledger.Track(ctx, j.workspace, pr.Change); err != nil {
+		return err
+	}
+	entries := j.ledger.Open()
+	if j.req.CommentID != "" {
+		entries = []*ledger.Entry{j.ledger.InThreadOf(j.req.CommentID)}
+	}
+	for _, e := range entries {
+		j.items = append(j.items, &item{entry: e, judgement: Judgement{
+			FindingID: e.ID, ThreadID: e.ThreadID, URL: e.URL, Path: e.Path, Line: e.Line, Title: e.Title, Since: e.Origin.Commit,
+			Status: NotFixed, Explanation: "The check did not finish.",
+		}})
+	}
+	return nil
+}
+
+// triage settles the findings that need no model.
+func (j *job) triage(ctx context.Context, item *item) (needsModel bool, err error) {
+	e, state := item.entry, j.ledger.State
+	hold, err := holdOn(ctx, j.ledger, e)
+	switch {
+	case err != nil:
+		return false, err
+	case e.State == reviewkit.StateFixed:
+		item.settle(Fixed, "This is already closed as fixed.")
+	case e.State == reviewkit.StateDeclined:
+		item.settle(NotFixed, "This was declined, so there is nothing to check.")
+	case hold != "":
+		item.settle(NotFixed, hold)
+	case state.Closing.Commit == j.head() && slices.Contains(state.Closing.IDs, e.ID),
+		e.Last.Outcome == ledger.OutcomeFixed && e.Last.Commit == j.head():
+		item.settle(Fixed, "An earlier check found this fixed, but its thread is still open.")
+	case j.ignore.Match(e.Path) || j.ignore.Match(e.Origin.Path):
+		item.settle(NotFixed, "Its file is ignored, so no model may read it.")
+	default:
+		return j.hasNews(ctx, item)
+	}
+	return false, nil
+}
+
+// hasNews reports whether anything has changed since a finding was raised, and
+// since it was last checked.
+func (j *job) hasNews(ctx context.Context, item *item) (news bool, err error) {
+	e := item.entry
+	if item.period, err = j.since(ctx, e.Origin.Commit); err != nil {
+		return false, err
+	}
+	if !item.period.gone && item.period.proof.empty() {
+		item.settle(NotFixed, "No code has changed since this was raised.")
+		return false, nil
+	}
+	for _, checked := range []string{j.ledger.State.Checked, e.Told.Commit} {
+		if checked == "" || checked == e.Origin.Commit {
+			continue
+		}
+		period, err := j.since(ctx, checked)
+		if err != nil {
+			return false, err
+		}
+		if !period.gone && len(period.files) == 0 {
+			status := map[ledger.Outcome]Status{ledger.OutcomePartial: PartiallyFixed}[e.Told.Outcome]
+			item.settle(cmp.Or(status, NotFixed), "No code has changed since the last check.")
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+func (j *job) result(err error) Result {
+	result := Result{PullRequest: j.req.PullRequest, CommentID: j.req.CommentID, Results: []Judgement{}, Problems: []string{}}
+	for _, item := range j.items {
+		result.Results = append(result.Results, item.judgement)
+	}
+	if err != nil {
+		result.Problems = append(result.Problems, strings.Join(strings.Fields(err.Error()), " "))
+	}
+	if j.caller != nil {
+		result.Usage = j.caller.Usage()
+	}
+	return result
+}

@@ -1,0 +1,131 @@
+package resolution
+
+import (
+	"context"
+	"slices"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/publish"
+	"github.com/reviewkit/reviewkit/internal/text"
+)
+
+const (
+	maxExplanationChars = 2000
+	maxEvidenceBytes    = 300
+)
+
+// Publish acts on a result of [Engine.Check]. A fixed finding's thread is
+// resolved and then told so, a partly fixed one is told what is left, and the
+// summary and the verdict are brought up to date. It calls no model.
+//
+// Publish even a result with nothing fixed: that records the check, and
+// completes an earlier run that was cut off. If the host refuses to resolve a
+// thread, the rest is still done, and the error is [reviewkit.ErrForbidden].
+func (e *Engine) Publish(ctx context.Context, store reviewkit.ThreadStore, result Result) (reviewkit.Publication, error) {
+	publisher := publish.Publisher{Store: store, Workspace: e.workspace, Bot: e.bot, Policy: e.opts.Publishing, Clock: e.opts.Clock}
+	session, err := publisher.Open(ctx, result.PullRequest)
+	if err != nil {
+		return reviewkit.Publication{Notes: []string{}}, err
+	}
+	if len(session.Ledger.Entries) == 0 {
+		return session.Outcome, nil
+	}
+	p := publication{Engine: e, session: session, result: result, head: result.PullRequest.Change.Head}
+	err = p.run(ctx)
+	return session.Outcome, err
+}
+
+// publication is one call of Publish.
+type publication struct {
+	*Engine
+	session *publish.Session
+	result  Result
+	head    string
+}
+
+func (p publication) run(ctx context.Context) error {
+	known := p.session.Ledger
+	var fixes []publish.Fix
+	var others []Judgement
+	for _, judgement := range p.result.Results {
+		e := known.Find(judgement.FindingID)
+		if e == nil {
+			continue
+		}
+		// People may have had their say while the model was thinking.
+		hold, err := holdOn(ctx, known, e)
+		if err != nil {
+			return err
+		}
+		if hold != "" {
+			judgement.Status, judgement.Explanation = NotFixed, hold
+		}
+		if judgement.Status == Fixed && !e.State.Closed() && e.Origin.Commit == judgement.Since {
+			fixes = append(fixes, publish.Fix{Entry: e, Detail: p.detail(judgement), Answers: p.result.CommentID})
+		} else {
+			others = append(others, judgement)
+		}
+	}
+	if err := p.session.Close(ctx, fixes); err != nil {
+		return err
+	}
+	for _, judgement := range others {
+		if err := p.reply(ctx, known.Find(judgement.FindingID), judgement); err != nil {
+			return err
+		}
+	}
+	if p.result.Usage.Calls > 0 && len(p.result.Problems) == 0 && p.result.CommentID == "" {
+		known.State.Checked = p.head
+	}
+	if err := p.session.Finish(ctx); err != nil {
+		return err
+	}
+	return p.session.Refusal()
+}
+
+// reply answers for a finding that stays as it is, if there is something to say.
+func (p publication) reply(ctx context.Context, e *ledger.Entry, judgement Judgement) error {
+	event := ledger.Event{Outcome: ledger.OutcomeNotFixed, Commit: p.head, Answers: p.result.CommentID}
+	explanation := p.bot.Filter.Markdown(judgement.Explanation, maxExplanationChars)
+	reply := "This is still open at " + ledger.ShortSHA(p.head) + ". " + explanation
+	switch {
+	case len(p.result.Problems) > 0 && event.Answers != "":
+		event.Outcome, reply = ledger.OutcomeAnswered, "I could not check this: "+p.bot.Filter.Line(p.result.Problems[0], maxExplanationChars)+"\n\nReply \"check\" to try again."
+	case e.State.Closed():
+		event.Outcome, reply = ledger.OutcomeAnswered, "This finding is already closed."
+	case judgement.Status == PartiallyFixed:
+		event.Outcome, reply = ledger.OutcomePartial, "⚠️ Partially addressed in "+ledger.ShortSHA(p.head)+": "+explanation
+	}
+	if event.Answers != "" {
+		return p.session.Tell(ctx, e, event, reply)
+	}
+	if event.Outcome != ledger.OutcomePartial || judgement.Evidence == "" {
+		return nil
+	}
+	if told, err := p.alreadyTold(ctx, e, judgement); told || err != nil {
+		return err
+	}
+	return p.session.Tell(ctx, e, event, reply)
+}
+
+// alreadyTold reports whether a thread has heard of a partial fix, and the files
+// that it is about have not changed since.
+func (p publication) alreadyTold(ctx context.Context, e *ledger.Entry, judgement Judgement) (bool, error) {
+	if e.Told.Outcome != ledger.OutcomePartial {
+		return false, nil
+	}
+	diff, found, err := ledger.Between(ctx, p.workspace, e.Told.Commit, p.head, everything)
+	return found && !slices.ContainsFunc(diff.Files, func(file reviewkit.FileDiff) bool {
+		return file.Path == e.Path || file.Path == judgement.EvidencePath
+	}), err
+}
+
+func (p publication) detail(judgement Judgement) string {
+	if judgement.Evidence == "" {
+		return ""
+	}
+	filter := p.bot.Filter
+	evidence := text.CodeSpan(text.Truncate(filter.Redact(text.Visible(judgement.Evidence)), maxEvidenceBytes))
+	return filter.Markdown(text.Paragraphs(judgement.Explanation, "Changed in "+text.CodeSpan(judgement.EvidencePath)+": "+evidence), 2*maxExplanationChars)
+}

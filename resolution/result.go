@@ -1,0 +1,47 @@
+package resolution
+
+import "github.com/reviewkit/reviewkit"
+
+// Status says whether a finding was fixed.
+type Status string
+
+// The statuses.
+const (
+	Fixed          Status = "FIXED"
+	PartiallyFixed Status = "PARTIALLY_FIXED"
+	NotFixed       Status = "NOT_FIXED"
+)
+
+// Result is the outcome of a check. No list in its JSON is null.
+type Result struct {
+	PullRequest reviewkit.PullRequest `json:"pullRequest"`
+	// CommentID is that of the [Request].
+	CommentID string `json:"commentId,omitempty"`
+	// Results has one entry for each open finding, worst first.
+	Results []Judgement `json:"results"`
+	// Problems says why some findings could not be judged.
+	Problems []string        `json:"problems"`
+	Usage    reviewkit.Usage `json:"usage"`
+}
+
+// Judgement is what a check made of one finding.
+type Judgement struct {
+	FindingID string `json:"findingId"`
+	// ThreadID is empty for a finding that lives in the summary.
+	ThreadID string `json:"threadId"`
+	URL      string `json:"url,omitempty"`
+	// Path and Line are where the finding's code, or what replaced it, now is.
+	Path  string `json:"path"`
+	Line  int    `json:"line"`
+	Title string `json:"title"`
+	// Since is the commit at which the finding was raised.
+	Since  string `json:"since"`
+	Status Status `json:"status"`
+	// Explanation is Markdown: the model's, or the reason why its word was not
+	// asked for or not taken.
+	Explanation string `json:"explanation"`
+	// Evidence is a line that was added to or removed from EvidencePath since
+	// the finding was raised. Both are empty for [NotFixed].
+	Evidence     string `json:"evidence,omitempty"`
+	EvidencePath string `json:"evidencePath,omitempty"`
+}
