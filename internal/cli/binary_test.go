@@ -40,10 +40,33 @@ func (u *user) command(binary string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func TestSignals(t *testing.T) {
+func TestTheBuiltProgram(t *testing.T) {
 	t.Parallel()
 	binary := build(t, mainPackage)
+	testSignals(t, binary)
+	t.Run("asks gh for the token of the host in use", func(t *testing.T) { testGH(t, binary) })
+}
 
+func testGH(t *testing.T, binary string) {
+	m := newMaintainer(t, answers(noFindings), nil)
+	delete(m.env, "GITHUB_TOKEN")
+	bin := t.TempDir()
+	m.env["PATH"] = bin + string(os.PathListSeparator) + os.Getenv("PATH")
+	withGH := func(script string) (string, error) {
+		require.NoError(t, os.WriteFile(filepath.Join(bin, "gh"), []byte("#!/bin/sh\n"+script), 0o700))
+		output, err := m.command(binary, "review", m.ref).CombinedOutput()
+		return string(output), err
+	}
+
+	output, err := withGH(`[ "$*" = "auth token --hostname ` + m.host() + `" ] && echo ` + writerToken)
+	require.NoError(t, err, output)
+
+	output, err = withGH("echo 'no oauth token' >&2; exit 1")
+	require.EqualError(t, err, "exit status 2")
+	assert.Contains(t, output, "gh has no token for it")
+}
+
+func testSignals(t *testing.T, binary string) {
 	// untilVerifying starts a review and returns once its verifier is left waiting.
 	untilVerifying := func(t *testing.T, prepare func(*user, *exec.Cmd)) *exec.Cmd {
 		t.Helper()

@@ -9,11 +9,13 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/ghclient"
 	"github.com/reviewkit/reviewkit/internal/cli/render"
 	"github.com/reviewkit/reviewkit/internal/text"
 	"github.com/reviewkit/reviewkit/llm/langchain"
@@ -22,7 +24,8 @@ import (
 // Main runs the command line args, without the program's name, and returns the
 // exit code. When ctx ends, a command prints what it has and cleans up.
 func Main(ctx context.Context, args []string, env Env) int {
-	a := &app{env: env, redact: text.NewRedactor(langchain.Secrets(env.Getenv)...).Redact}
+	a := &app{env: env}
+	a.addSecrets(slices.Concat(langchain.Secrets(env.Getenv), ghclient.Secrets(env.Getenv))...)
 	root := a.rootCommand()
 	// Given nil, cobra would read the arguments of the process.
 	root.SetArgs(append([]string{}, args...))
@@ -40,8 +43,9 @@ func Main(ctx context.Context, args []string, env Env) int {
 
 // app is what the commands of one run share.
 type app struct {
-	env    Env
-	redact func(string) string
+	env      Env
+	secrets  []string
+	redactor *text.Redactor
 	// started is set once the command line has been accepted.
 	started bool
 }
@@ -87,6 +91,14 @@ func noArguments(_ *cobra.Command, args []string) error {
 	}
 	return nil
 }
+
+// addSecrets keeps values out of all output. It must come before any engine starts.
+func (a *app) addSecrets(secrets ...string) {
+	a.secrets = append(a.secrets, secrets...)
+	a.redactor = text.NewRedactor(a.secrets...)
+}
+
+func (a *app) redact(s string) string { return a.redactor.Redact(s) }
 
 // warn prints err as one line on standard error.
 func (a *app) warn(err error) {

@@ -37,7 +37,7 @@ func (a *app) configReader(name, short string, use func(config.Config) error) *c
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		root, err := findRoot(cmd.Context(), flags.repo)
 		// A file of the user's choice can be read without a repository.
-		if err != nil && (flags.config == "" || cmd.Flags().Changed("repo")) {
+		if err != nil && (flags.config == "" || flags.repo != "") {
 			return setupError(cmd.Context(), err)
 		}
 		cfg, err := flags.loadFromTree(root)
@@ -53,7 +53,7 @@ func (a *app) configReader(name, short string, use func(config.Config) error) *c
 }
 
 func findRoot(ctx context.Context, dir string) (string, error) {
-	ws, err := workspace.Open(ctx, dir, workspace.Options{})
+	ws, err := workspace.Open(ctx, cmp.Or(dir, "."), workspace.Options{})
 	if err != nil {
 		return "", err
 	}

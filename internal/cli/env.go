@@ -11,20 +11,26 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/reviewkit/reviewkit/ghclient"
 	"github.com/reviewkit/reviewkit/internal/cli/render"
 )
 
-// Env is what the command knows of the world. Every field is required.
+// Env is what the command knows of the world. Every field but Pacer is required.
 type Env struct {
 	Stdout, Stderr io.Writer
 	Getenv         func(name string) string
 	// Columns returns the width of the terminal behind a stream, or 0 if there is none.
 	Columns func(stream io.Writer) int
+	// SavedToken returns the user's token for a GitHub host, or says why there is
+	// none. It is asked only if the environment has no credential.
+	SavedToken func(ctx context.Context, host string) (string, error)
+	// Pacer spaces writes to GitHub. Nil keeps the pace that GitHub asks for.
+	Pacer ghclient.Pacer
 }
 
 // SystemEnv returns the streams and the environment of this process.
 func SystemEnv() Env {
-	return Env{Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv, Columns: terminalColumns}
+	return Env{Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv, Columns: terminalColumns, SavedToken: ghAuthToken}
 }
 
 // signalEcho is how long repeats of a signal count as the first. Wrappers such as

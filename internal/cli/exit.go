@@ -35,7 +35,9 @@ func setupError(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	for _, kind := range []error{reviewkit.ErrInvalid, reviewkit.ErrNotFound, reviewkit.ErrTooLarge, reviewkit.ErrForbidden} {
+	for _, kind := range []error{
+		reviewkit.ErrInvalid, reviewkit.ErrNotFound, reviewkit.ErrTooLarge, reviewkit.ErrForbidden, reviewkit.ErrUnauthorized,
+	} {
 		if errors.Is(err, kind) {
 			return usageError(err)
 		}

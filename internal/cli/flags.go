@@ -3,16 +3,18 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/cli/render"
 )
 
 // sourceFlags say which repository and configuration a command works on.
 type sourceFlags struct {
+	// repo is empty unless it was asked for.
 	repo, config string
 }
 
 func (f *sourceFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.repo, "repo", ".", "use the git repository that holds `DIR`")
+	cmd.Flags().StringVar(&f.repo, "repo", "", "use the git repository that holds `DIR` (default: the current one)")
 	cmd.Flags().StringVar(&f.config, "config", "", "read the configuration from `FILE`, not from the repository")
 }
 
@@ -28,6 +30,27 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.trace, "trace", "", "write every prompt and reply to files in `DIR`")
 	cmd.Flags().Var(choice[render.Format]{&f.format, render.ParseFormat}, "format",
 		"print the result as `FORMAT`: text, markdown, json or sarif")
+}
+
+// pullFlags are those of every command that can write to a pull request.
+type pullFlags struct {
+	post bool
+	name string
+}
+
+func (f *pullFlags) register(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.post, "post", false, "write the result to the pull request")
+	cmd.Flags().StringVar(&f.name, "name", "", "call the bot `NAME` on a pull request (default: REVIEWKIT_NAME, or "+reviewkit.DefaultName+")")
+}
+
+// refuseFlags fails if one of the named flags has a value other than its default.
+func refuseFlags(cmd *cobra.Command, why string, names ...string) error {
+	for _, name := range names {
+		if flag := cmd.Flags().Lookup(name); flag.Value.String() != flag.DefValue {
+			return reviewkit.Errorf(reviewkit.ErrInvalid, "--%s %s", name, why)
+		}
+	}
+	return nil
 }
 
 // choice is a flag that takes one of a few words.

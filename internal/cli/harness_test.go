@@ -3,6 +3,7 @@ package cli_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/reviewkit/reviewkit/ghclient"
 	"github.com/reviewkit/reviewkit/internal/cli"
 	"github.com/reviewkit/reviewkit/internal/cli/render"
 	"github.com/reviewkit/reviewkit/internal/gittest"
@@ -73,6 +75,8 @@ type user struct {
 	env    map[string]string
 	// columns is the width of the user's terminal, or 0 for pipes.
 	columns int
+	// ghLogins holds the tokens that gh has saved, by host.
+	ghLogins map[string]string
 }
 
 func newUser(tb testing.TB, script llmtest.Script) *user {
@@ -104,6 +108,13 @@ func (u *user) run(ctx context.Context, args ...string) outcome {
 		Stdout: &stdout, Stderr: &stderr,
 		Getenv:  func(name string) string { return u.env[name] },
 		Columns: func(io.Writer) int { return u.columns },
+		SavedToken: func(_ context.Context, host string) (string, error) {
+			if token, ok := u.ghLogins[host]; ok {
+				return token, nil
+			}
+			return "", errors.New("not logged in")
+		},
+		Pacer: ghclient.NoPacing{},
 	})
 	return outcome{code, stdout.String(), stderr.String()}
 }
@@ -125,9 +136,16 @@ var progressLine = regexp.MustCompile(`(?m)^\[ *\d+%\] .*\n`)
 // requireOneLine checks that a run said one thing, progress aside, and returns it.
 func (o outcome) requireOneLine(tb testing.TB, code int) string {
 	tb.Helper()
+	line := o.requireLastWord(tb, code)
+	require.Empty(tb, o.stdout)
+	return line
+}
+
+// requireLastWord is requireOneLine for a run that also printed a report.
+func (o outcome) requireLastWord(tb testing.TB, code int) string {
+	tb.Helper()
 	line := progressLine.ReplaceAllString(o.stderr, "")
 	require.Equal(tb, code, o.code, o.stderr)
-	require.Empty(tb, o.stdout)
 	require.Regexp(tb, `^reviewkit: .+\n$`, line)
 	return line
 }

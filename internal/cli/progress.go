@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"log/slog"
+	"strings"
 	"sync"
 	"time"
 
@@ -92,4 +94,22 @@ func (p *progress) stop() {
 		fmt.Fprint(p.env.Stderr, eraseLine)
 	}
 	p.stopped = true
+}
+
+// warnings is a [slog.Handler] that shows an adapter's warnings as progress.
+// Without it, a wait for a rate limit would look like a hang.
+type warnings struct{ progress *progress }
+
+func (warnings) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
+func (w warnings) WithAttrs([]slog.Attr) slog.Handler             { return w }
+func (w warnings) WithGroup(string) slog.Handler                  { return w }
+
+func (w warnings) Handle(_ context.Context, record slog.Record) error {
+	parts := []string{record.Message}
+	record.Attrs(func(attr slog.Attr) bool {
+		parts = append(parts, attr.Key+": "+attr.Value.String())
+		return true
+	})
+	w.progress.show(0, strings.Join(parts, " · "))
+	return nil
 }

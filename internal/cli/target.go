@@ -16,31 +16,40 @@ import (
 // target is a change to work on, whatever it was opened from.
 type target struct {
 	workspace reviewkit.Workspace
-	request   review.Request
+	change    reviewkit.Change
 	config    config.Config
-	close     func() error
+	// pull is nil for a change in a local repository.
+	pull  *pull
+	close func() error
 }
 
 // openLocal opens a change in a local repository. A named head may be anyone's
 // work, so its configuration comes from the base; the working tree is the user's own.
 func openLocal(ctx context.Context, source sourceFlags, base, head string) (target, error) {
-	repo, err := workspace.Open(ctx, source.repo, workspace.Options{})
+	repo, err := workspace.Open(ctx, cmp.Or(source.repo, "."), workspace.Options{})
 	if err != nil {
-		return target{}, err
+		return target{}, setupError(ctx, err)
 	}
 	t := target{workspace: repo, close: repo.Close}
-	t.request.Change, err = repo.Change(ctx, base, head)
+	t.change, err = repo.Change(ctx, base, head)
 	switch {
 	case err != nil:
 	case head != "" && source.config == "":
-		t.config, err = config.Load(ctx, repo, t.request.Change.Base)
+		t.config, err = config.Load(ctx, repo, t.change.Base)
 	default:
 		t.config, err = source.loadFromTree(repo.Root())
 	}
 	if err != nil {
-		return target{}, errors.Join(err, repo.Close())
+		return target{}, setupError(ctx, errors.Join(err, repo.Close()))
 	}
 	return t, nil
+}
+
+func (t target) review(ctx context.Context, engine *review.Engine, full bool) (review.Result, error) {
+	if t.pull == nil {
+		return engine.Review(ctx, review.Request{Change: t.change})
+	}
+	return engine.ReviewPullRequest(ctx, t.pull.host, review.PullRequestRequest{PullRequest: t.pull.PullRequest, Full: full})
 }
 
 // newReviewEngine gives each agent the first of: its own model, the one asked
@@ -51,6 +60,9 @@ func newReviewEngine(t target, models *models, asked string, notifier reviewkit.
 		return nil, err
 	}
 	opts.Notifier = notifier
+	if t.pull != nil {
+		opts.Identity = t.pull.identity
+	}
 	var model llm.LLM
 	if needsDefaultModel(opts) {
 		if model, err = models.named(cmp.Or(asked, t.config.Defaults.Model)); err != nil {

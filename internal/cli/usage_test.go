@@ -24,6 +24,8 @@ func TestBadUsageIsOneLineWithTheCure(t *testing.T) {
 		"missing.json":                          {"--config", "missing.json"},
 		"give --trace a directory":              {"--trace", filepath.Join(u.repo.Dir, "cart.go")},
 		`unexpected argument "main"`:            {"main"},
+		"--post needs a pull request":           {"--post"},
+		"--full needs a pull request":           {"--full"},
 		"<U+001B>[2J":                           {"--\x1b[2J"},
 	} {
 		t.Run(want, func(t *testing.T) {

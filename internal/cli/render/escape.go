@@ -1,6 +1,7 @@
 package render
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +24,16 @@ func escape(s string) string {
 		out.WriteRune(r)
 	}
 	return out.String()
+}
+
+var webAddress = regexp.MustCompile(`^https?://[\w.~:/?#@%+=&-]+$`)
+
+// link is like escape, but leads to address if that is a plain web address.
+func link(label, address string) string {
+	if !webAddress.MatchString(address) {
+		return escape(label)
+	}
+	return "[" + escape(label) + "](" + address + ")"
 }
 
 // title is like escape, but keeps the code spans that a model puts in a title.

@@ -43,9 +43,9 @@ func complete(findings ...reviewkit.Finding) render.Review {
 func partial(findings ...reviewkit.Finding) render.Review {
 	r := complete(findings...)
 	r.Status = reviewkit.StatusPartial
-	r.Problems = []string{"the budget is spent"}
+	r.Problems = []string{"shop/big.go has one line of 2 MB [security]"}
 	r.Coverage.Skipped = append(r.Coverage.Skipped,
-		reviewkit.SkippedFile{Path: "shop/big.go", Reason: reviewkit.SkipTooLarge, Detail: "one line of 2 MB"})
+		reviewkit.SkippedFile{Path: "shop/big.go", Reason: reviewkit.SkipTooLarge, Detail: "not reviewed by security"})
 	return r
 }
 
@@ -53,7 +53,11 @@ func partial(findings ...reviewkit.Finding) render.Review {
 func everywhere(s string) render.Review {
 	f := finding()
 	f.Path, f.Title, f.Body, f.Code, f.Suggestion, f.Reviewers = s, s, s, s, s+"!", []string{s}
+	f.URL = s
 	r := partial(f)
+	r.Closed = []reviewkit.Finding{f}
+	r.PullRequest = &reviewkit.PullRequest{URL: s, Title: s, Description: s, BaseBranch: s, HeadBranch: s, Labels: []string{s}}
+	r.Publication = &render.Publication{Publication: reviewkit.Publication{SummaryURL: "https://git.test/" + s, Notes: []string{s}}, Error: s}
 	r.Summary, r.Config, r.Models, r.Problems = s, s, []string{s}, []string{s}
 	r.Coverage = reviewkit.Coverage{
 		Reviewed: []string{s},

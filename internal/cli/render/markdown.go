@@ -32,7 +32,7 @@ func (r Review) markdown() string {
 
 	var facts []string
 	for _, fact := range r.facts() {
-		facts = append(facts, "- "+fact.label+": "+escape(fact.value))
+		facts = append(facts, "- "+fact.label+": "+link(fact.value, fact.url))
 	}
 	blocks = append(blocks, "---", strings.Join(facts, "\n"))
 	return joinBlocks(blocks) + "\n"
@@ -40,6 +40,9 @@ func (r Review) markdown() string {
 
 func findingMarkdown(f reviewkit.Finding) []string {
 	where := append([]string{codeSpan(location(f))}, each(labels(f), escape)...)
+	if f.URL != "" {
+		where = append(where, link("thread", f.URL))
+	}
 	language := ""
 	var code []string
 	for _, line := range snippet(f) {

@@ -27,8 +27,8 @@ func TestMarkdownShowsAFindingWithItsDiffAndWhatWasMissed(t *testing.T) {
 
 	assert.Contains(t, page, "<h2>critical: <code>Total</code> skips the first item</h2>")
 	assert.Contains(t, page, "<code class=\"language-diff\"> \tsum := 0\n-\tfor i := 1; i &lt; n; i++ {\n+\tfor i := 0;")
-	assert.Contains(t, page, "<li>the budget is spent</li>")
-	assert.Contains(t, page, "<li><code>shop/big.go</code>: one line of 2 MB</li>")
+	assert.Contains(t, page, "<li>shop/big.go has one line of 2 MB [security]</li>")
+	assert.Contains(t, page, "<li><code>shop/big.go</code>: not reviewed by security</li>")
 	assert.Contains(t, page, "512 out, 7 calls")
 }
 

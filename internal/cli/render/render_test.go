@@ -52,7 +52,7 @@ func TestRedactionReachesEveryFieldAndLeavesTheOriginal(t *testing.T) {
 }
 
 func TestJSONHasNoNullLists(t *testing.T) {
-	assert.NotContains(t, printed(t, render.Review{}, render.FormatJSON, render.Style{}), "null")
+	assert.NotContains(t, printed(t, render.Review{Publication: &render.Publication{}}, render.FormatJSON, render.Style{}), "null")
 }
 
 func TestJSONKeepsHiddenCharactersButEscapesThem(t *testing.T) {

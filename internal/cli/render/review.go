@@ -14,6 +14,8 @@ type Review struct {
 	Models []string `json:"models"`
 	// Config says where the configuration came from.
 	Config string `json:"config"`
+	// Publication is nil unless the review was to be posted.
+	Publication *Publication `json:"publication,omitempty"`
 }
 
 // Redacted returns a copy with redact applied to all its free text. This comes
@@ -27,15 +29,17 @@ func (r Review) Redacted(redact func(string) string) Review {
 		file.Path, file.Detail = redact(file.Path), redact(file.Detail)
 		return file
 	})
-	r.Findings = each(r.Findings, func(f reviewkit.Finding) reviewkit.Finding {
+	redactFinding := func(f reviewkit.Finding) reviewkit.Finding {
 		f.Path, f.Title, f.Body, f.Code = redact(f.Path), redact(f.Title), redact(f.Body), redact(f.Code)
-		f.Reviewers = each(f.Reviewers, redact)
+		f.URL, f.Reviewers = redact(f.URL), each(f.Reviewers, redact)
 		// Applied with a placeholder in it, a suggestion would damage the code.
 		if redact(f.Suggestion) != f.Suggestion {
 			f.Suggestion = ""
 		}
 		return f
-	})
+	}
+	r.Findings, r.Closed = each(r.Findings, redactFinding), each(r.Closed, redactFinding)
+	r.PullRequest, r.Publication = redactedPull(r.PullRequest, redact), r.Publication.redacted(redact)
 	return r
 }
 
@@ -54,5 +58,10 @@ func (r Review) withLists() Review {
 	r.Findings = append([]reviewkit.Finding{}, r.Findings...)
 	r.Coverage.Reviewed = append([]string{}, r.Coverage.Reviewed...)
 	r.Coverage.Skipped = append([]reviewkit.SkippedFile{}, r.Coverage.Skipped...)
+	if r.Publication != nil {
+		publication := *r.Publication
+		publication.Notes = append([]string{}, publication.Notes...)
+		r.Publication = &publication
+	}
 	return r
 }

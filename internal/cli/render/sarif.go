@@ -27,7 +27,7 @@ func (r Review) sarif() sarifLog {
 		Invocations: []sarifInvocation{r.invocation()},
 		ColumnKind:  "unicodeCodePoints",
 		Results:     results,
-		Properties:  sarifRunProperties{Status: r.Status, Usage: r.Usage, Config: r.Config},
+		Properties:  sarifRunProperties{Status: r.Status, Usage: r.Usage, Config: r.Config, Since: r.Since},
 	}}}
 }
 
@@ -48,6 +48,14 @@ func (r Review) invocation() sarifInvocation {
 				Locations: locations(file.Path, sarifRegion{}),
 			})
 		}
+	}
+	if r.Publication != nil {
+		for _, note := range r.Publication.notes() {
+			notes = append(notes, sarifNotification{Level: "warning", Message: message(note)})
+		}
+	}
+	if r.Publication.Failed() {
+		notes = append(notes, sarifNotification{Level: "error", Message: message(r.Publication.Error)})
 	}
 	return sarifInvocation{ExecutionSuccessful: r.Status == reviewkit.StatusComplete, Notifications: notes}
 }
@@ -76,7 +84,10 @@ func resultFor(f reviewkit.Finding) sarifResult {
 		Message:             message(f.Title, f.Body),
 		Locations:           locations(f.Path, sarifRegion{}),
 		PartialFingerprints: sarifFingerprints{FindingID: f.ID},
-		Properties:          sarifResultProperties{Severity: f.Severity, Verified: f.Verified},
+		Properties:          sarifResultProperties{Severity: f.Severity, Verified: f.Verified, State: f.State},
+	}
+	if f.URL != "" {
+		result.WorkItems = []string{f.URL}
 	}
 	switch {
 	case f.Line == 0:
@@ -91,7 +102,9 @@ func resultFor(f reviewkit.Finding) sarifResult {
 				Replacements: []sarifReplacement{{Deleted: region, Inserted: content(f.Suggestion)}},
 			}}}}
 		}
-		region.Snippet = content(f.Code)
+		if !isRecalled(f) {
+			region.Snippet = content(f.Code)
+		}
 		result.Locations = locations(f.Path, region)
 	}
 	return result

@@ -22,6 +22,7 @@ type sarifRunProperties struct {
 	Status reviewkit.Status `json:"status"`
 	Usage  reviewkit.Usage  `json:"usage"`
 	Config string           `json:"config"`
+	Since  string           `json:"since,omitempty"`
 }
 
 type sarifTool struct {
@@ -57,6 +58,7 @@ type sarifResult struct {
 	Locations           []sarifLocation       `json:"locations,omitempty"`
 	PartialFingerprints sarifFingerprints     `json:"partialFingerprints"`
 	Fixes               []sarifFix            `json:"fixes,omitempty"`
+	WorkItems           []string              `json:"workItemUris,omitempty"`
 	Properties          sarifResultProperties `json:"properties"`
 }
 
@@ -65,8 +67,9 @@ type sarifFingerprints struct {
 }
 
 type sarifResultProperties struct {
-	Severity reviewkit.Severity `json:"severity"`
-	Verified bool               `json:"verified"`
+	Severity reviewkit.Severity     `json:"severity"`
+	Verified bool                   `json:"verified"`
+	State    reviewkit.FindingState `json:"state,omitempty"`
 }
 
 type sarifMessage struct {

@@ -37,6 +37,7 @@ func (r Review) text(style Style) string {
 	}
 	for _, fact := range r.facts() {
 		p.wrapped(span{dim, fmt.Sprintf("%s%-8s", indent, fact.label)}, span{dim, Line(fact.value)})
+		p.address(fmt.Sprintf("%s%8s", indent, ""), fact.url)
 	}
 	return p.out.String()
 }
@@ -73,10 +74,18 @@ func (p *page) finding(f reviewkit.Finding) {
 		where = append(where, span{dim, " · " + Line(label)})
 	}
 	p.line(where...)
+	p.address(indent, f.URL)
 	p.gap()
 	p.code(snippet(f))
 	p.gap()
 	p.prose(indent, f.Body)
+}
+
+// address writes a URL, if there is one, unwrapped so that a terminal can open it.
+func (p *page) address(indent, url string) {
+	if url != "" {
+		p.line(span{plain, indent}, span{cyan, Line(url)})
+	}
 }
 
 func (p *page) code(snippet []snippetLine) {

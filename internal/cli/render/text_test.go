@@ -27,13 +27,13 @@ critical: `+"`Total`"+` skips the first item
   The loop starts at 1, so a cart with one item costs nothing.
 
 Not reviewed (too large)
-  shop/big.go · one line of 2 MB
+  shop/big.go · not reviewed by security
 
 Skipped (lock file)
   go.sum
 
 ! PARTIAL REVIEW: 1 finding (1 critical) so far; there may be more.
-  - the budget is spent
+  - shop/big.go has one line of 2 MB [security]
   Files   1 of 3 reviewed
   Model   openai/test
   Tokens  1,012,045 in (9,000 cached), 512 out, 7 calls

@@ -18,6 +18,8 @@ func (r Review) verdict() string {
 		return "Nothing to review: the change is empty."
 	case r.Clean() && reviewed == 0:
 		return "Nothing to review: every changed file was skipped by rule."
+	case r.Clean() && len(r.Closed) > 0:
+		return "Review complete: no open findings."
 	case r.Clean():
 		return "Review complete: no findings."
 	case r.Status == reviewkit.StatusComplete:
@@ -52,22 +54,26 @@ func (r Review) tally() string {
 }
 
 // fact is one labelled line of a report's footer.
-type fact struct{ label, value string }
+type fact struct {
+	label, value string
+	// url, if set, is where to see more.
+	url string
+}
 
 func (r Review) facts() []fact {
-	var facts []fact
+	facts := r.pullFacts()
 	reviewed := len(r.Coverage.Reviewed)
 	if changed := reviewed + len(r.Coverage.Skipped); changed > 0 {
-		facts = append(facts, fact{"Files", fmt.Sprintf("%s of %s reviewed", number(reviewed), number(changed))})
+		facts = append(facts, fact{label: "Files", value: fmt.Sprintf("%s of %s reviewed", number(reviewed), number(changed))})
 	}
 	if len(r.Models) > 0 {
-		facts = append(facts, fact{"Model", strings.Join(r.Models, ", ")})
+		facts = append(facts, fact{label: "Model", value: strings.Join(r.Models, ", ")})
 	}
-	facts = append(facts, fact{"Tokens", tokens(r.Usage)})
+	facts = append(facts, fact{label: "Tokens", value: tokens(r.Usage)})
 	if r.Config != "" {
-		facts = append(facts, fact{"Config", r.Config})
+		facts = append(facts, fact{label: "Config", value: r.Config})
 	}
-	return facts
+	return append(facts, r.publicationFacts()...)
 }
 
 func tokens(usage reviewkit.Usage) string {
@@ -98,10 +104,6 @@ func (r Review) skipGroups() []skipGroup {
 			i := slices.IndexFunc(groups, func(g skipGroup) bool { return g.reason == file.Reason })
 			if i < 0 {
 				i, groups = len(groups), append(groups, skipGroup{reason: file.Reason})
-			}
-			// A cause that is listed as a problem need not be repeated for each file.
-			if slices.ContainsFunc(r.Problems, func(p string) bool { return strings.Contains(p, file.Detail) }) {
-				file.Detail = ""
 			}
 			groups[i].files = append(groups[i].files, file)
 		}
@@ -138,9 +140,12 @@ func firstLine(f reviewkit.Finding) int {
 	return f.StartLine
 }
 
-// labels say what kind of finding it is, and how far to trust its place.
+// labels say how a finding stands, what kind it is, and how far to trust its place.
 func labels(f reviewkit.Finding) []string {
 	var labels []string
+	if f.State != "" {
+		labels = append(labels, stateLabel(f.State))
+	}
 	if f.Kind != "" {
 		labels = append(labels, string(f.Kind))
 	}
@@ -149,7 +154,7 @@ func labels(f reviewkit.Finding) []string {
 		labels = append(labels, "quoted code not found")
 	case f.Side == reviewkit.SideLeft:
 		labels = append(labels, "deleted code, old line numbers")
-	case !f.Inline:
+	case !f.Inline && !isRecalled(f):
 		labels = append(labels, "outside the diff")
 	}
 	if !f.Verified {

@@ -1,0 +1,115 @@
+package render
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/ledger"
+)
+
+// Publication is what came of posting to a pull request.
+type Publication struct {
+	reviewkit.Publication
+	// Error says why posting stopped. The other fields then say how far it got.
+	Error string `json:"error,omitempty"`
+}
+
+// Failed reports whether posting was asked for and did not finish.
+func (p *Publication) Failed() bool { return p != nil && p.Error != "" }
+
+func (p *Publication) redacted(redact func(string) string) *Publication {
+	if p == nil {
+		return nil
+	}
+	clean := *p
+	clean.SummaryURL, clean.Error, clean.Notes = redact(p.SummaryURL), redact(p.Error), each(p.Notes, redact)
+	return &clean
+}
+
+func redactedPull(pr *reviewkit.PullRequest, redact func(string) string) *reviewkit.PullRequest {
+	if pr == nil {
+		return nil
+	}
+	clean := *pr
+	clean.URL, clean.Title, clean.Description = redact(pr.URL), redact(pr.Title), redact(pr.Description)
+	clean.BaseBranch, clean.HeadBranch, clean.Labels = redact(pr.BaseBranch), redact(pr.HeadBranch), each(pr.Labels, redact)
+	return &clean
+}
+
+// pullFacts say which pull request was reviewed, and how it stands over its rounds.
+func (r Review) pullFacts() []fact {
+	if r.PullRequest == nil {
+		return nil
+	}
+	facts := []fact{{label: "PR", value: r.PullRequest.Conversation.String() + " at " + ledger.ShortSHA(r.Change.Head), url: r.PullRequest.URL}}
+	if r.Since != "" {
+		facts = append(facts, fact{label: "Since", value: ledger.ShortSHA(r.Since) + " (--full reads it all again)"})
+	}
+	if states := r.states(); states != "" {
+		facts = append(facts, fact{label: "States", value: states})
+	}
+	return facts
+}
+
+// states counts the findings, as in "1 new, 2 open from earlier, 1 fixed".
+func (r Review) states() string {
+	counts := map[reviewkit.FindingState]int{}
+	for _, f := range slices.Concat(r.Findings, r.Closed) {
+		counts[f.State]++
+	}
+	var parts []string
+	for _, state := range []reviewkit.FindingState{
+		reviewkit.StateNew, reviewkit.StateOpen, reviewkit.StateBack, reviewkit.StateFixed, reviewkit.StateDeclined,
+	} {
+		if n := counts[state]; n > 0 {
+			parts = append(parts, number(n)+" "+stateLabel(state))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func stateLabel(state reviewkit.FindingState) string {
+	if state == reviewkit.StateOpen {
+		return "open from earlier"
+	}
+	return string(state)
+}
+
+// isRecalled reports whether a finding was read back from the pull request. Its
+// code is then as first reported, perhaps cut short, and not what its lines hold now.
+func isRecalled(f reviewkit.Finding) bool { return f.State == reviewkit.StateOpen }
+
+// publicationFacts leave the cause of a failure to the caller, who prints it last.
+func (r Review) publicationFacts() []fact {
+	p := r.Publication
+	switch {
+	case r.PullRequest == nil:
+		return nil
+	case p == nil:
+		return []fact{{label: "Posted", value: "nothing (--post publishes it)"}}
+	}
+	posted := count(p.Comments, "new thread")
+	switch p.Verdict {
+	case reviewkit.VerdictApprove:
+		posted += ", approved"
+	case reviewkit.VerdictRequestChanges:
+		posted += ", changes requested"
+	default:
+	}
+	if p.Failed() {
+		posted = "POSTING FAILED"
+	}
+	facts := []fact{{label: "Posted", value: posted, url: p.SummaryURL}}
+	for _, note := range p.notes() {
+		facts = append(facts, fact{label: "Note", value: note})
+	}
+	return facts
+}
+
+func (p *Publication) notes() []string {
+	if p.HeadMoved {
+		return append([]string{"the pull request has newer commits, which were not reviewed: run the command again"}, p.Notes...)
+	}
+	return p.Notes
+}
