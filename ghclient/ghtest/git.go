@@ -21,6 +21,7 @@ const (
 type gitDir string
 
 func (d gitDir) command(ctx context.Context, args ...string) *exec.Cmd {
+	//nolint:gosec // There is no shell, and a client's text never stands where an option could.
 	cmd := exec.CommandContext(ctx, "git", append([]string{
 		"-c", "gc.auto=0", "-c", "maintenance.auto=false", "-c", "core.fsync=none", "-c", "core.attributesFile=" + os.DevNull,
 		"-c", "uploadpack.allowAnySHA1InWant=true", "-c", "uploadpack.allowFilter=true",

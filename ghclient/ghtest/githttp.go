@@ -70,7 +70,7 @@ func (s *Server) tryGit(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	w.Header().Set("Content-Type", "application/x-"+service+"-"+kind)
-	_, _ = w.Write(out) // The client may have left.
+	_, _ = w.Write(out) //nolint:gosec // This is git's protocol, not a page; and the client may have left.
 	return nil
 }
 

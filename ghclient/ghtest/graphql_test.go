@@ -3,6 +3,7 @@ package ghtest_test
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -44,18 +45,18 @@ func TestSchemaIsASubsetOfGitHubs(t *testing.T) {
 
 // everyField selects all of a type's fields that need no argument, to some depth.
 func everyField(schema *ast.Schema, typeName string, depth int) string {
-	selection := "__typename"
+	selection := []string{"__typename"}
 	for _, field := range schema.Types[typeName].Fields {
 		switch target := schema.Types[field.Type.Name()]; {
 		case target.IsLeafType():
-			selection += " " + field.Name
+			selection = append(selection, field.Name)
 		case depth > 0 && field.Arguments.ForName("first") != nil:
-			selection += " " + field.Name + "(first: 2) " + everyField(schema, target.Name, depth)
+			selection = append(selection, field.Name, "(first: 2)", everyField(schema, target.Name, depth))
 		case depth > 0 && field.Arguments == nil:
-			selection += " " + field.Name + everyField(schema, target.Name, depth-1)
+			selection = append(selection, field.Name, everyField(schema, target.Name, depth-1))
 		}
 	}
-	return "{ " + selection + " }"
+	return "{ " + strings.Join(selection, " ") + " }"
 }
 
 func TestEveryFieldOfTheSchemaIsServed(t *testing.T) {

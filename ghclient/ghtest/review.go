@@ -121,8 +121,8 @@ func (p *Pull) startReview(author *account, body, commit string, drafts []draftC
 	s := p.repo.srv
 	r := &review{post: s.newPost(author, body), pull: p, state: statePending, commit: commit}
 	p.reviews, s.nodes[r.nodeID()] = append(p.reviews, r), r
-	for i, t := range threads {
-		t.start(r, drafts[i].Body)
+	for i, draft := range drafts {
+		threads[i].start(r, draft.Body)
 	}
 	return r, nil
 }
