@@ -28,6 +28,46 @@ type PullRequestFinder interface {
 	PullRequest(ctx context.Context, req ConversationRequest) (PullRequest, error)
 }
 
+// Issue is a conversation that proposes no change.
+type Issue struct {
+	Conversation Conversation `json:"conversation"`
+	URL          string       `json:"url,omitempty"`
+	Title        string       `json:"title"`
+	Description  string       `json:"description"`
+	Author       User         `json:"author"`
+	// Branch is the repository's default branch, and Commit its tip. Both are
+	// empty if the repository is.
+	Branch string `json:"branch"`
+	Commit string `json:"commit"`
+}
+
+// IssueFinder looks up issues.
+type IssueFinder interface {
+	// Issue returns the current state. A pull request's number is [ErrNotFound].
+	Issue(ctx context.Context, req ConversationRequest) (Issue, error)
+}
+
+// FileReader reads a few small files from the host, with no fetch.
+type FileReader interface {
+	// ReadFiles answers as [Workspace.Read] does.
+	ReadFiles(ctx context.Context, req FilesRequest) ([]File, error)
+}
+
+// FilesRequest asks for files of a repository on the host.
+type FilesRequest struct {
+	Repo string
+	ReadRequest
+}
+
+// Forge is a code host, as far as a bot needs one. It may also have the optional
+// interfaces that [ThreadStore] lists.
+type Forge interface {
+	ThreadStore
+	PullRequestFinder
+	IssueFinder
+	FileReader
+}
+
 // CheckReporter shows a job's state among a commit's CI results.
 type CheckReporter interface {
 	// ReportCheck creates the check with that name on that commit, or updates

@@ -36,11 +36,24 @@ type Event struct {
 	JobID    string   `json:"jobId,omitempty"`
 	ParentID string   `json:"parentId,omitempty"`
 	Progress Progress `json:"progress"`
-	// Markdown and Findings are set on a report.
+	// Conversation and Display are set by a bot.
+	Conversation Conversation `json:"conversation,omitzero"`
+	Display      Display      `json:"-"`
+	// Markdown and Findings are set on a report, and Error on that of a job that failed.
+	Error    string    `json:"error,omitempty"`
 	Markdown string    `json:"markdown,omitempty"`
 	Findings []Finding `json:"findings,omitempty"`
 	// Usage is the job's total so far.
 	Usage Usage `json:"usage"`
+}
+
+// Display says where on the code host a job's progress may be shown. The zero
+// value is nowhere.
+type Display struct {
+	// CommentID is a comment that may be overwritten, as long as it starts with Header.
+	CommentID, Header string
+	// Check is the name of a check on Commit, for a job that has no comment.
+	Check, Commit string
 }
 
 // Progress says where a job stands.

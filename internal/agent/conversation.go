@@ -30,7 +30,9 @@ type Task struct {
 	Tools  []llm.Tool
 	Shared string
 	// Brief is this agent's own instruction.
-	Brief           string
+	Brief string
+	// InOrder runs the calls of a turn one by one, for tools that write.
+	InOrder         bool
 	MaxTurns        int
 	MaxOutputTokens int
 	OnActivity      func()
@@ -125,6 +127,9 @@ func (c *conversation) useTools(ctx context.Context, calls []llm.ToolCall) {
 			}
 			results[i].Content = cmp.Or(content, "(no output)")
 		})
+		if c.task.InOrder {
+			running.Wait()
+		}
 	}
 	running.Wait()
 

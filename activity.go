@@ -1,0 +1,46 @@
+package reviewkit
+
+// ActivityKind says what happened on a code host.
+type ActivityKind string
+
+// The kinds of activity. Whatever else happens has the empty kind, and is ignored.
+const (
+	// ActivityOpened is a pull request that was opened, reopened or made ready for review.
+	ActivityOpened ActivityKind = "opened"
+	// ActivityPushed is a pull request with a new head, or a new base branch.
+	ActivityPushed  ActivityKind = "pushed"
+	ActivityLabeled ActivityKind = "labeled"
+	// ActivityClosed is a pull request that was closed or merged.
+	ActivityClosed ActivityKind = "closed"
+	// ActivityCommented is a new comment, or a submitted review. An edit is not.
+	ActivityCommented ActivityKind = "commented"
+)
+
+// Surface says where a comment was written.
+type Surface string
+
+// The surfaces.
+const (
+	SurfaceIssue       Surface = "issue-comment"
+	SurfacePullRequest Surface = "pr-comment"
+	SurfaceThread      Surface = "review-comment"
+	SurfaceReview      Surface = "review-body"
+)
+
+// Activity is a webhook in a form that fits any code host.
+type Activity struct {
+	Kind         ActivityKind `json:"kind"`
+	Conversation Conversation `json:"conversation"`
+	// Actor is who did it.
+	Actor User `json:"actor"`
+	// PullRequest is set if the host sent all of it along, as it then stood.
+	PullRequest *PullRequest `json:"pullRequest,omitempty"`
+	// Label is the one that was added.
+	Label string `json:"label,omitempty"`
+	// Surface and Comment are set for a comment. Its ID is the [ThreadStore]'s.
+	Surface Surface `json:"surface,omitempty"`
+	Comment Comment `json:"comment,omitzero"`
+	// ReplyTo is the ID of the first comment of its thread, which may be its own.
+	// It is empty outside a thread.
+	ReplyTo string `json:"replyTo,omitempty"`
+}

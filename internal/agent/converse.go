@@ -1,0 +1,38 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/reviewkit/reviewkit/llm"
+)
+
+// Converse lets a model use its tools until it ends a turn without calling one,
+// and returns that turn's text. It may end in silence only if done agrees.
+func Converse(ctx context.Context, caller *llm.Caller, task Task, done func() bool) (string, error) {
+	c := newConversation(caller, task)
+	for repairs := 0; ; {
+		resp, err := c.turn(ctx)
+		fault := ""
+		switch {
+		case err != nil:
+			return "", err
+		case resp.Stop == llm.StopLength:
+			fault = "the reply was cut off at the output limit"
+		case resp.Stop == llm.StopRefusal:
+			fault = "the reply was a refusal"
+		case len(resp.Message.ToolCalls) > 0:
+			c.useTools(ctx, resp.Message.ToolCalls)
+			continue
+		case isEmpty(resp.Message) && !done():
+			fault = "the reply was empty"
+		default:
+			return strings.TrimSpace(resp.Message.Text), nil
+		}
+		if repairs++; repairs > maxRepairs {
+			return "", fmt.Errorf("%w: %s", ErrNoAnswer, fault)
+		}
+		c.refuse("Nothing was recorded, because " + fault + ". Answer again, briefly.")
+	}
+}
