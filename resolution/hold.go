@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/ledger"
 )
 
@@ -13,7 +14,8 @@ var (
 		`(re-?)?check|thanks?|thx|(good|nice|great) (catch|point|find)|agreed?|ok(ay)?|lgtm|ptal|right)\b|👍|✅`)
 	quotation = regexp.MustCompile("(?m)^\\s*>.*$|(?s:```.*?```)|`[^`]*`")
 	dissent   = regexp.MustCompile(`(?i)\b(no|not|nope|never|cannot|dont|isnt|wont|still|but|however|yet|only|wrong|incorrect|disagree|` +
-		`instead|unless|until|should|must|needs?|missing|keep|leave|also|why)\b|n['’]t\b|👎`)
+		`instead|unless|until|should|must|needs?|missing|keep|leave|also|why|incomplete|partial(ly)?|partly|except|` +
+		`remain(s|ing)?|broken?|breaks|fails|crashes|panics|worse|sure|doubt)\b|n['’]t\b|👎`)
 )
 
 // holdOn says why a thread is for people to close, or returns "" if it is not.
@@ -38,6 +40,14 @@ func holdOn(ctx context.Context, known *ledger.Ledger, e *ledger.Entry) (string,
 		return "", err
 	}
 	return "", nil
+}
+
+// wasContested reports whether a person's reply may have kept an earlier check
+// from judging a finding.
+func wasContested(known *ledger.Ledger, e *ledger.Entry) bool {
+	return e.Thread != nil && slices.ContainsFunc(e.Thread.Comments[1:], func(reply reviewkit.Comment) bool {
+		return !reply.Author.Bot && !known.Bot.Owns(reply) && !agrees(reply.Body)
+	})
 }
 
 // agrees reports whether a reply plainly accepts a finding or says that it is

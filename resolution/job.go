@@ -138,7 +138,11 @@ func (j *job) hasNews(ctx context.Context, item *item) (news bool, err error) {
 		item.settle(NotFixed, "No code has changed since this was raised.")
 		return false, nil
 	}
-	for _, checked := range []string{j.ledger.State.Checked, e.Told.Commit} {
+	checks := []string{e.Told.Commit}
+	if j.req.CommentID == "" || !wasContested(j.ledger, e) {
+		checks = append(checks, j.ledger.State.Checked)
+	}
+	for _, checked := range checks {
 		if checked == "" || checked == e.Origin.Commit {
 			continue
 		}

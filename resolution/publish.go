@@ -98,6 +98,14 @@ func (p publication) reply(ctx context.Context, e *ledger.Entry, judgement Judge
 		event.Outcome, reply = ledger.OutcomePartial, "⚠️ Partially addressed in "+ledger.ShortSHA(p.head)+": "+explanation
 	}
 	if event.Answers != "" {
+		hold, err := holdOn(ctx, p.session.Ledger, e)
+		if err != nil {
+			return err
+		}
+		// Only a model's judgement counts as a check of this commit.
+		if hold != "" || p.result.Usage.Calls == 0 {
+			event.Outcome = ledger.OutcomeAnswered
+		}
 		return p.session.Tell(ctx, e, event, reply)
 	}
 	if event.Outcome != ledger.OutcomePartial || judgement.Evidence == "" {

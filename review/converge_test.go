@@ -25,7 +25,7 @@ func TestReviewedCommitCostsNoCallAndNoWrite(t *testing.T) {
 	assert.False(t, again.Clean(), "not being reported again is no fix")
 	assert.Equal(t, []reviewkit.FindingState{reviewkit.StateOpen, reviewkit.StateOpen}, states(again.Findings))
 
-	p.resolveAs("alice", 0)
+	p.resolveAs("alice")
 	p.round()
 	assert.Empty(t, p.model.Requests())
 	assert.Contains(t, p.summary(), "1 open finding")
@@ -127,12 +127,12 @@ func TestFindingOnDeletedLinesIsKnownAfterARebase(t *testing.T) {
 func TestDeclinedFindingStaysQuietUntilItsCodeChanges(t *testing.T) {
 	p := openPull(t, nil, files{"a.go": risky})
 	p.round(fault("a.go", "Division by zero"))
-	p.resolveAs("guest", 0)
+	p.resolveAs("guest")
 	assert.Len(t, p.round().Findings, 1, "an author who cannot write cannot decline")
 
 	p = openPull(t, nil, files{"a.go": risky})
 	p.round(fault("a.go", "Division by zero"))
-	p.resolveAs("alice", 0)
+	p.resolveAs("alice")
 	result := p.fullRound(fault("a.go", "Crash"))
 	assert.True(t, result.Clean())
 	assert.Equal(t, []reviewkit.FindingState{reviewkit.StateDeclined}, states(result.Closed))

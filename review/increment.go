@@ -2,6 +2,7 @@ package review
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -43,7 +44,27 @@ func (j *job) narrow(ctx context.Context) error {
 			c.shown = append(c.shown, news)
 		}
 	}
+	c.shown = append(c.shown, inc.takenBack(*c)...)
 	return nil
+}
+
+// takenBack returns the changes that took reviewed files out of the pull
+// request's diff. What is left may have relied on them.
+func (inc increment) takenBack(c change) []reviewkit.FileDiff {
+	left := map[string]bool{}
+	for _, file := range c.files {
+		left[file.Path] = true
+	}
+	for _, file := range c.skipped {
+		left[file.Path] = true
+	}
+	var files []reviewkit.FileDiff
+	for _, path := range slices.Sorted(maps.Keys(inc.reviewed)) {
+		if push := inc.pushed[path]; len(push.Hunks) > 0 && push.Status != reviewkit.FileRenamed && !left[path] && !inc.upstream[path] {
+			files = append(files, push)
+		}
+	}
+	return files
 }
 
 func (j *job) loadIncrement(ctx context.Context, baseline ledger.Baseline) (increment, error) {
@@ -57,14 +78,15 @@ func (j *job) loadIncrement(ctx context.Context, baseline ledger.Baseline) (incr
 		return inc, err
 	}
 	current := inc.reviewed
+	inc.reviewed = byPath(then.Files)
 	pushed, err := j.workspace.Diff(ctx, reviewkit.DiffRequest{
 		Base: baseline.Head, Head: c.head, Direct: true,
-		Omit: func(path string) bool { _, wanted := current[path]; return !wanted },
+		Omit: func(path string) bool { return current[path].Path == "" && inc.reviewed[path].Path == "" },
 	})
 	if err != nil {
 		return inc, err
 	}
-	inc.reviewed, inc.pushed = byPath(then.Files), byPath(pushed.Files)
+	inc.pushed = byPath(pushed.Files)
 	if baseline.MergeBase == c.mergeBase {
 		return inc, nil
 	}
@@ -105,31 +127,30 @@ func (inc increment) newsIn(file reviewkit.FileDiff) (reviewkit.FileDiff, bool) 
 	return push, wasPushed
 }
 
-// unseenHunks returns the hunks of now whose edits then lacks. If edits were
-// only taken back, it returns all that are left, since they may have relied on those.
+// unseenHunks returns the hunks of now that then lacks. If hunks were taken
+// back, it returns all that are left, since they may have relied on those.
 func unseenHunks(then, now reviewkit.FileDiff) (reviewkit.FileDiff, bool) {
 	seen := map[string]int{}
 	for _, hunk := range then.Hunks {
-		seen[edits(hunk)]++
+		seen[contentOf(hunk)]++
 	}
 	unseen := slices.DeleteFunc(slices.Clone(now.Hunks), func(hunk reviewkit.Hunk) bool {
-		key := edits(hunk)
+		key := contentOf(hunk)
 		seen[key]--
 		return seen[key] >= 0
 	})
-	if len(unseen) == 0 {
+	if len(unseen) == 0 || len(now.Hunks) < len(then.Hunks) {
 		return now, len(then.Hunks) != len(now.Hunks) || then.Mode != now.Mode || then.Path != now.Path
 	}
 	now.Hunks = unseen
 	return now, true
 }
 
-func edits(hunk reviewkit.Hunk) string {
+// contentOf includes the context, since the same edit elsewhere is another change.
+func contentOf(hunk reviewkit.Hunk) string {
 	var out strings.Builder
 	for _, line := range hunk.Lines {
-		if line.Op != reviewkit.LineContext {
-			out.WriteString(string(rune(line.Op)) + line.Text + "\n")
-		}
+		out.WriteString(string(rune(line.Op)) + line.Text + "\n")
 	}
 	return out.String()
 }

@@ -179,7 +179,7 @@ func TestVerdictFollowsWhatIsOpen(t *testing.T) {
 	p.round()
 	assert.Equal(t, []reviewkit.Verdict{block}, p.verdicts())
 
-	p.resolveAs("alice", 0)
+	p.resolveAs("alice")
 	p.round()
 	p.round()
 	assert.Equal(t, []reviewkit.Verdict{gone, approve}, p.verdicts())

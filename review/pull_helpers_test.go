@@ -136,10 +136,10 @@ func (p *pull) summary() string {
 	return visible
 }
 
-func (p *pull) resolveAs(login string, thread int) {
+func (p *pull) resolveAs(login string) {
 	p.t.Helper()
 	require.NoError(p.t, p.store.As(login).Resolve(p.t.Context(),
-		reviewkit.ResolveRequest{Conversation: p.pr.Conversation, ThreadID: p.threads()[thread].ID}))
+		reviewkit.ResolveRequest{Conversation: p.pr.Conversation, ThreadID: p.threads()[0].ID}))
 }
 
 func (p *pull) edit(comment reviewkit.Comment, body string) {

@@ -41,6 +41,8 @@ type Entry struct {
 	// kept holds the lines where its code survives, and added the file's lines
 	// that are newer than the finding.
 	kept, added map[int]bool
+	// words is made when first needed.
+	words *wording
 }
 
 // NewOrigin places a finding of the review of head.
@@ -90,11 +92,19 @@ func (e *Entry) Apply(event Event) {
 		e.Last, e.State = event, reviewkit.StateDeclined
 	case OutcomeBack:
 		e.Last, e.State = event, reviewkit.StateOpen
+		e.Severity = worse(e.Severity, event.Severity)
 		if event.Origin != nil {
 			e.moveTo(*event.Origin)
 		}
 	case OutcomePartial, OutcomeNotFixed, OutcomeAnswered:
 	}
+}
+
+func worse(a, b reviewkit.Severity) reviewkit.Severity {
+	if b.Compare(a) > 0 {
+		return b
+	}
+	return a
 }
 
 // Answered reports whether a comment in the entry's thread has had its answer.

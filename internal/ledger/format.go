@@ -90,6 +90,8 @@ type Event struct {
 	Answers string `json:"answers,omitempty"`
 	// Origin is the new place of a finding that is back.
 	Origin *Origin `json:"origin,omitempty"`
+	// Severity is that of a finding that is back, which may be worse than before.
+	Severity reviewkit.Severity `json:"severity,omitempty"`
 }
 
 func (e Event) valid() bool {

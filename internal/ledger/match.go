@@ -11,11 +11,13 @@ import (
 )
 
 // Where code has changed, wording has to show that a fault is the old one: a
-// little of it at the old place, and more anywhere else in the file.
+// little of it at the old place, and more anywhere else in the file, where the
+// code must be alike too.
 const (
 	nearbyLines      = 2
 	nearbyOverlap    = 0.25
 	elsewhereOverlap = 0.6
+	alikeCodeShare   = 0.5
 )
 
 // WorstFirst orders findings by severity, then by place.
@@ -32,26 +34,53 @@ func (l *Ledger) Match(finding reviewkit.Finding) *Entry { return match(l.Entrie
 func match(entries []*Entry, finding reviewkit.Finding) *Entry {
 	var best *Entry
 	bestScore := -1.0
+	words := wordingOf(finding)
 	for _, e := range entries {
 		if e.Path != finding.Path || e.Kind != "" && finding.Kind != "" && e.Kind != finding.Kind {
 			continue
 		}
-		wording := max(text.WordsOf(e.Title).Overlap(text.WordsOf(finding.Title)),
-			text.WordsOf(e.Title+" "+e.Body).Overlap(text.WordsOf(finding.Title+" "+finding.Body)))
-		score := wording
+		var bonus, need float64
 		switch {
 		case e.onSameCode(finding):
-			score++
-		case e.isNear(finding) && wording >= nearbyOverlap:
-		case (!e.Intact || e.Line == 0 || finding.Line == 0) && wording >= elsewhereOverlap:
+			bonus = 1
+		case e.isNear(finding):
+			need = nearbyOverlap
+		case e.Line == 0 || finding.Line == 0 || !e.Intact && alike(e.wording().code, words.code):
+			need = elsewhereOverlap
 		default:
 			continue
 		}
-		if score > bestScore {
-			best, bestScore = e, score
+		overlap := max(e.wording().title.Overlap(words.title), e.wording().all.Overlap(words.all))
+		if overlap >= need && overlap+bonus > bestScore {
+			best, bestScore = e, overlap+bonus
 		}
 	}
 	return best
+}
+
+// wording holds the words of a finding's title, of that and its body, and of its code.
+type wording struct{ title, all, code text.Words }
+
+func wordingOf(f reviewkit.Finding) *wording {
+	return &wording{title: text.WordsOf(f.Title), all: text.WordsOf(f.Title + " " + f.Body), code: text.WordsOf(f.Code)}
+}
+
+func (e *Entry) wording() *wording {
+	if e.words == nil {
+		e.words = wordingOf(e.Finding)
+	}
+	return e.words
+}
+
+// alike measures against the shorter code, since a quote may be wider or narrower.
+func alike(a, b text.Words) bool {
+	shared := 0
+	for word := range a {
+		if _, ok := b[word]; ok {
+			shared++
+		}
+	}
+	return float64(shared) >= alikeCodeShare*float64(min(len(a), len(b)))
 }
 
 // onSameCode reports whether a finding is on the entry's code, and on none newer.
@@ -88,6 +117,8 @@ func (l *Ledger) Silences(e *Entry) bool {
 	case slices.Contains(l.State.Reopening, e.ID):
 		// A run was cut off, perhaps between reopening the thread and saying why.
 		return e.Last.Outcome == OutcomeBack && e.Last.Commit == l.head
+	case e.Reopened():
+		return true
 	case e.Last.Outcome == OutcomeFixed && !e.Last.Stuck:
 		// Nothing can have come back at the very commit that fixed it.
 		return e.Last.Commit == l.head
@@ -120,8 +151,8 @@ func (l *Ledger) Reconcile(findings []reviewkit.Finding) {
 			e.Reviewers = finding.Reviewers
 		default:
 			finding.ID, finding.ThreadID, finding.URL, finding.State = e.ID, e.ThreadID, e.URL, reviewkit.StateBack
-			finding.Title, finding.Severity = e.Title, e.Severity
-			e.Finding, e.Intact, e.raw = finding, true, true
+			finding.Title, finding.Severity = e.Title, worse(e.Severity, finding.Severity)
+			e.Finding, e.Intact, e.raw, e.words = finding, true, true, nil
 		}
 	}
 }
@@ -145,5 +176,5 @@ func (l *Ledger) add(finding reviewkit.Finding) {
 
 // BackEvent is the event of an entry in StateBack.
 func (l *Ledger) BackEvent(e *Entry) Event {
-	return Event{Outcome: OutcomeBack, Commit: l.head, Origin: new(NewOrigin(e.Finding, l.head, l.mergeBase))}
+	return Event{Outcome: OutcomeBack, Commit: l.head, Severity: e.Severity, Origin: new(NewOrigin(e.Finding, l.head, l.mergeBase))}
 }

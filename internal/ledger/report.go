@@ -67,6 +67,24 @@ func (l *Ledger) Record(review Review) {
 	}
 }
 
+// Unreview has the next review read a fixed entry's file whole, unless the fix
+// is at the reviewed commit. A push that undid the fix would otherwise differ
+// in nothing from that commit.
+func (l *Ledger) Unreview(e *Entry) {
+	baseline := &l.State.Baseline
+	if baseline.Head == "" || baseline.Head == l.head {
+		return
+	}
+	for _, path := range []string{e.Origin.Path, e.Path} {
+		if !baseline.Misses(path) {
+			baseline.Missed = append(baseline.Missed, shortHash(path))
+		}
+	}
+	if len(baseline.Missed) > maxMissed {
+		*baseline = Baseline{}
+	}
+}
+
 func (l *Ledger) report(review Review) Report {
 	filter := l.Bot.Filter
 	report := Report{Head: l.head, Status: review.Status, Usage: review.Usage}

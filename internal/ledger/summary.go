@@ -81,21 +81,29 @@ func (l *Ledger) renderContinuation(number int, entries []*Entry) string {
 }
 
 // list shows entries within room bytes. One without a thread has its body on
-// the page that stores it.
+// the page that stores it, and first claim on the room, as it shows nowhere else.
 func (l *Ledger) list(entries []*Entry, room, page int) string {
-	var out strings.Builder
-	for i, e := range entries {
-		item := l.item(e)
-		if e.Thread == nil && e.page == page && !e.State.Closed() && e.Body != "" {
-			item += "\n  " + strings.ReplaceAll(folded("Details", e.Body), "\n", "\n  ")
+	items := make([]string, len(entries))
+	left := len(entries)
+	for _, storedHere := range []bool{true, false} {
+		for i, e := range entries {
+			if (e.Thread == nil && e.page == page) != storedHere {
+				continue
+			}
+			item := l.item(e)
+			if storedHere && !e.State.Closed() && e.Body != "" {
+				item += "\n  " + strings.ReplaceAll(folded("Details", e.Body), "\n", "\n  ")
+			}
+			if len(item) >= room {
+				break
+			}
+			items[i], room, left = item+"\n", room-len(item)-1, left-1
 		}
-		if out.Len()+len(item) > room {
-			fmt.Fprintf(&out, "- and %d more, in threads or in the comments that continue this one\n", len(entries)-i)
-			break
-		}
-		out.WriteString(item + "\n")
 	}
-	return strings.TrimSuffix(out.String(), "\n")
+	if left > 0 {
+		items = append(items, fmt.Sprintf("- and %d more, in threads or in the comments that continue this one", left))
+	}
+	return strings.TrimSuffix(strings.Join(items, ""), "\n")
 }
 
 func (l *Ledger) item(e *Entry) string {

@@ -33,6 +33,7 @@ func (s *Session) Close(ctx context.Context, fixes []Fix) error {
 	for fixes := range slices.Chunk(fixes, maxPending) {
 		state.Closing = ledger.Closing{Commit: head}
 		for _, fix := range fixes {
+			s.Ledger.Unreview(fix.Entry)
 			if fix.Entry.Thread != nil && fix.Entry.Last.Outcome != ledger.OutcomeFixed {
 				state.Closing.IDs = append(state.Closing.IDs, fix.Entry.ID)
 			}
