@@ -1,0 +1,112 @@
+package publish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/agent"
+	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/llm"
+)
+
+const (
+	// MaxAnswerChars leaves room in a comment for its marker and a note.
+	MaxAnswerChars = reviewkit.MaxCommentLength - 2000
+	maxCauseChars  = 600
+	// LastWordTimeout bounds the write that ends a job, whose own context may be over.
+	LastWordTimeout = 30 * time.Second
+	working         = "👀 Working on it. This comment will be updated."
+)
+
+// Tracked is the comment that answers one request.
+type Tracked struct {
+	Writer
+	// Trigger is the ID of the comment that asked, and ReplyTo that of its
+	// thread's first comment, if it is in one.
+	Trigger, ReplyTo string
+	CommentID        string
+}
+
+// Begin posts the tracking comment, unless seen, the comments where it belongs,
+// has it already. It returns the phase that the comment is in.
+func (t *Tracked) Begin(ctx context.Context, seen []reviewkit.Comment) (ledger.Phase, error) {
+	marker := ledger.TrackingMarker(t.Trigger, ledger.Tracking{Phase: ledger.PhaseWorking})
+	if at := slices.IndexFunc(seen, func(c reviewkit.Comment) bool { return t.Bot.Has(c, marker) }); at >= 0 {
+		t.CommentID = seen[at].ID
+		state, _ := t.Bot.Tracking(seen[at])
+		return state.Phase, nil
+	}
+	comment, err := t.Post(ctx, t.ReplyTo, marker, working)
+	if err != nil {
+		return "", fmt.Errorf("posting the tracking comment: %w", err)
+	}
+	t.CommentID = comment.ID
+	if reactor, ok := t.Store.(reviewkit.Reactor); ok {
+		// The comment already says that the request was seen.
+		_ = reactor.Acknowledge(ctx, reviewkit.AcknowledgeRequest{Conversation: t.Conversation, CommentID: t.Trigger})
+	}
+	return ledger.PhaseWorking, nil
+}
+
+// Start is Begin for a caller that has not read the conversation.
+func (t *Tracked) Start(ctx context.Context) (ledger.Phase, error) {
+	seen, err := t.commentsAt(ctx, t.ReplyTo)
+	if err != nil {
+		return "", err
+	}
+	return t.Begin(ctx, seen)
+}
+
+// Header is what the comment starts with while it shows progress.
+func (t *Tracked) Header() string {
+	return t.Bot.Mark(ledger.TrackingMarker(t.Trigger, ledger.Tracking{Phase: ledger.PhaseWorking}), "")
+}
+
+// Set replaces the comment's state and its text, which must be filtered. If
+// someone has deleted the comment, a new one takes its place.
+func (t *Tracked) Set(ctx context.Context, state ledger.Tracking, visible string) error {
+	marker := ledger.TrackingMarker(t.Trigger, state)
+	err := t.Edit(ctx, t.CommentID, t.Bot.Mark(marker, visible))
+	if !errors.Is(err, reviewkit.ErrNotFound) {
+		return err
+	}
+	comment, err := t.Post(ctx, t.ReplyTo, marker, visible)
+	if err == nil {
+		t.CommentID = comment.ID
+	}
+	return err
+}
+
+// End gives the comment its last word, even if ctx is over.
+func (t *Tracked) End(ctx context.Context, state ledger.Tracking, visible string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), LastWordTimeout)
+	defer cancel()
+	if err := t.Set(ctx, state, visible); err != nil {
+		return fmt.Errorf("finishing the tracking comment: %w", err)
+	}
+	return nil
+}
+
+// Explain says, for a comment, why a job ended early and what to do about it.
+func Explain(bot ledger.Bot, err error) string {
+	cure := "Ask again. If it keeps failing, tell whoever runs this bot."
+	switch {
+	case errors.Is(err, context.Canceled):
+		return "⏹️ This was cancelled before it finished. Ask again if you still need it."
+	case errors.Is(err, context.DeadlineExceeded):
+		return "⏱️ This timed out. Ask again, for less at once."
+	case errors.Is(err, llm.ErrBudget), errors.Is(err, llm.ErrContextOverflow), errors.Is(err, reviewkit.ErrTooLarge):
+		cure = "Ask for less at once, or have the limit raised."
+	case reviewkit.IsTransient(err):
+		cure = "Ask again in a few minutes."
+	case errors.Is(err, reviewkit.ErrUnauthorized), errors.Is(err, reviewkit.ErrForbidden), errors.Is(err, reviewkit.ErrInvalid):
+		cure = "Mend that, or tell whoever runs this bot, then ask again."
+	case errors.Is(err, agent.ErrNoAnswer):
+		cure = "Ask again in other words."
+	}
+	return "❌ This did not finish: " + bot.Filter.Line(err.Error(), maxCauseChars) + "\n\n" + cure
+}

@@ -1,0 +1,153 @@
+package mention
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/diffmap"
+	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/text"
+)
+
+const (
+	maxDiffBytes        = 64 << 10
+	minDiffBytes        = 2 << 10
+	maxDescriptionBytes = 8 << 10
+	maxCommentBytes     = 3 << 10
+	maxQuestionBytes    = 16 << 10
+	maxThreadBytes      = 48 << 10
+	maxHunkLines        = 40
+	maxListedThreads    = 40
+	maxPreviewBytes     = 400
+	maxUnshownFiles     = 100
+)
+
+// describe writes the model's message, with up to room bytes of diff.
+func (m *material) describe(room int) string {
+	question := cmp.Or(strings.TrimSpace(text.Clean(m.Mention.Question)), "(Only a mention. Work out from the conversation what is wanted, or ask.)")
+	return text.Paragraphs(
+		m.subject(),
+		fenced("Its commits, newest first:", "commits", m.commitList()),
+		m.diff(room),
+		fenced("The latest comments:", "comments", m.transcript(m.comments)),
+		fenced("The other open review threads:", "threads", m.threadList()),
+		m.ownThread(),
+		login(m.Mention.Comment.Author)+" asks:\n"+text.Fence("question", text.Truncate(question, maxQuestionBytes)),
+	)
+}
+
+func fenced(heading, label, content string) string {
+	if content == "" {
+		return ""
+	}
+	return heading + "\n" + text.Fence(label, content)
+}
+
+func login(user reviewkit.User) string { return cmp.Or(user.Login, "A deleted user") }
+
+func (m *material) subject() string {
+	if issue := m.Issue; issue != nil {
+		return fenced("Issue "+issue.Conversation.String()+". The tools read the default branch.", "description", fmt.Sprintf(
+			"Title: %s\nAuthor: %s\n\n%s", text.Clean(issue.Title), login(issue.Author), text.Truncate(text.Clean(issue.Description), maxDescriptionBytes)))
+	}
+	pr := m.PullRequest
+	return fenced("Pull request "+pr.Conversation.String()+". The tools read its head.", "description", fmt.Sprintf(
+		"Title: %s\nAuthor: %s\nBranches: %s into %s\n\n%s", text.Clean(pr.Title), login(pr.Author),
+		text.Visible(pr.HeadBranch), text.Visible(pr.BaseBranch), text.Truncate(text.Clean(pr.Description), maxDescriptionBytes)))
+}
+
+func (m *material) commitList() string {
+	var lines []string
+	for _, commit := range m.commits {
+		subject, _, _ := strings.Cut(commit.Message, "\n")
+		lines = append(lines, ledger.ShortSHA(commit.SHA)+" "+text.Truncate(text.Clean(subject), maxPreviewBytes))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (m *material) transcript(comments []reviewkit.Comment) string {
+	var parts []string
+	for _, comment := range comments {
+		author := login(comment.Author)
+		if m.bot.Owns(comment) {
+			author = "You"
+		}
+		parts = append(parts, author+" wrote:\n"+text.Truncate(strings.TrimSpace(text.Clean(comment.Body)), maxCommentBytes))
+	}
+	return text.Paragraphs(parts...)
+}
+
+func (m *material) isOwn(thread reviewkit.Thread) bool {
+	return len(thread.Comments) > 0 && thread.Comments[0].ID == m.Mention.ReplyTo
+}
+
+// threadList numbers threads as create_review_comment_reply counts them.
+func (m *material) threadList() string {
+	var lines []string
+	for i, thread := range m.threads {
+		comments := m.before(thread.Comments)
+		if thread.Resolved || m.isOwn(thread) || len(comments) == 0 || m.ignore.Match(thread.Path) || len(lines) == maxListedThreads {
+			continue
+		}
+		line := fmt.Sprintf("Thread %d, on %s:%d\n%s", i+1, diffmap.FormatPath(thread.Path), thread.Line, text.Truncate(m.transcript(comments[:1]), maxPreviewBytes))
+		if last := len(comments) - 1; last > 0 {
+			line += "\nLast, " + text.Truncate(m.transcript(comments[last:]), maxPreviewBytes)
+		}
+		lines = append(lines, line)
+	}
+	return text.Paragraphs(lines...)
+}
+
+func (m *material) ownThread() string {
+	at := slices.IndexFunc(m.threads, m.isOwn)
+	if at < 0 {
+		return ""
+	}
+	thread := m.threads[at]
+	hunk := diffmap.SplitLines(thread.Hunk)
+	if m.ignore.Match(thread.Path) {
+		hunk = nil
+	}
+	return text.Paragraphs(
+		fmt.Sprintf("The question is in a review thread on %s, lines %d-%d.", diffmap.FormatPath(thread.Path), thread.StartLine, thread.Line),
+		fenced("The code there when the thread began:", "hunk", text.Truncate(text.Visible(strings.Join(hunk[max(len(hunk)-maxHunkLines, 0):], "\n")), maxDescriptionBytes)),
+		fenced("The thread so far:", "thread", text.Truncate(m.transcript(m.before(thread.Comments)), maxThreadBytes)),
+	)
+}
+
+// diff shows the files that fit in room: first those that the question is on or names.
+func (m *material) diff(room int) string {
+	if m.noDiff != "" {
+		return "The diff is not available: " + m.noDiff
+	}
+	asked := m.Mention.Question
+	if at := slices.IndexFunc(m.threads, m.isOwn); at >= 0 {
+		asked += " " + m.threads[at].Path
+	}
+	isAsked := func(file reviewkit.FileDiff) bool {
+		return strings.Contains(asked, file.Path[strings.LastIndexByte(file.Path, '/')+1:])
+	}
+	var shown strings.Builder
+	var unshown []string
+	for _, first := range []bool{true, false} {
+		for _, file := range m.files {
+			if isAsked(file) != first {
+				continue
+			}
+			var one strings.Builder
+			if diffmap.Format(&one, file); shown.Len()+one.Len() <= room {
+				shown.WriteString(one.String())
+			} else {
+				unshown = append(unshown, diffmap.Describe(file))
+			}
+		}
+	}
+	if len(m.files) == 0 {
+		return ""
+	}
+	return text.Paragraphs("<diff>\n"+shown.String()+"</diff>",
+		fenced(text.Count(len(unshown), "more changed file")+", left out for length:", "files", strings.Join(unshown[:min(len(unshown), maxUnshownFiles)], "\n")))
+}

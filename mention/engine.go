@@ -1,0 +1,173 @@
+// Package mention is the engine that answers people who mention the bot.
+//
+// [Normalize] finds a mention in a host's activity. [Engine.Answer] posts a
+// tracking comment, gives a model the conversation and the repository, and turns
+// that comment into the answer. Whatever happens, the comment reaches a final
+// state: the answer, or why there is none.
+//
+// To let another agent answer, serve a [Tracker]'s tools with package mcpserver.
+package mention
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/agent"
+	"github.com/reviewkit/reviewkit/internal/diffmap"
+	"github.com/reviewkit/reviewkit/internal/glob"
+	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/publish"
+	"github.com/reviewkit/reviewkit/internal/text"
+	"github.com/reviewkit/reviewkit/llm"
+)
+
+const defaultTimeout = 10 * time.Minute
+
+var (
+	//go:embed prompt.md
+	defaultPrompt string
+	//go:embed system.md
+	systemPrompt string
+)
+
+// Options configure an [Engine]. The zero value works.
+type Options struct {
+	// Prompt replaces the built-in one; the engine adds how to answer.
+	Prompt string
+	// Temperature is from 0 to 2, or nil for the provider's default.
+	Temperature *float64
+	// Ignore lists globs of files that reach no model, as in package review.
+	Ignore []string
+	// Language is the one to answer in. Empty means the question's.
+	Language string
+	// Limits bound the model calls of each answer.
+	Limits llm.Limits
+	// Timeout is the ceiling on an answer. Zero means 10 minutes.
+	Timeout  time.Duration
+	Identity reviewkit.Identity
+	// Logger gets retries and failures. Nil discards them.
+	Logger *slog.Logger
+	// Clock times the waits before retries.
+	Clock reviewkit.Clock
+}
+
+// Engine answers mentions in one repository. It is cheap to build, and safe for
+// concurrent use.
+type Engine struct {
+	model     llm.LLM
+	workspace reviewkit.Workspace
+	opts      Options
+	ignore    glob.Set
+}
+
+// New returns an engine that reads from workspace and asks model. Options that
+// cannot work are [reviewkit.ErrInvalid].
+func New(model llm.LLM, workspace reviewkit.Workspace, opts Options) (*Engine, error) {
+	if model == nil || workspace == nil {
+		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "mention.New needs a model and a workspace")
+	}
+	if err := agent.CheckOptions(opts.Temperature, opts.Timeout, opts.Limits); err != nil {
+		return nil, err
+	}
+	ignore, err := glob.Compile(opts.Ignore...)
+	if err != nil {
+		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "Ignore: %w", err)
+	}
+	if _, err := ledger.NewBot(opts.Identity); err != nil {
+		return nil, err
+	}
+	opts.Prompt, opts.Timeout = cmp.Or(opts.Prompt, defaultPrompt), cmp.Or(opts.Timeout, defaultTimeout)
+	return &Engine{model: model, workspace: workspace, opts: opts, ignore: ignore}, nil
+}
+
+// Request is a mention, with what it is about. Set one of PullRequest and Issue.
+// The engine's workspace must have their commits.
+type Request struct {
+	Mention     Mention
+	PullRequest *reviewkit.PullRequest
+	Issue       *reviewkit.Issue
+}
+
+// Result is the outcome of answering.
+type Result struct {
+	// Answer is the tracking comment's final text. It is empty if the mention had
+	// been answered before.
+	Answer string          `json:"answer"`
+	Usage  reviewkit.Usage `json:"usage"`
+}
+
+// Answer answers a mention, through store. For a dry run, pass a store that
+// only records.
+//
+// A mention gets one tracking comment and one answer, however often this is
+// called. If it fails, is cancelled or times out, the comment says so, and it
+// may be called again.
+func (e *Engine) Answer(ctx context.Context, store reviewkit.ThreadStore, req Request) (Result, error) {
+	if (req.PullRequest == nil) == (req.Issue == nil) {
+		return Result{}, reviewkit.Errorf(reviewkit.ErrInvalid, "a Request needs either a PullRequest or an Issue")
+	}
+	tracker, err := NewTracker(store, TrackerOptions{Identity: e.opts.Identity, Clock: e.opts.Clock})
+	if err != nil {
+		return Result{}, err
+	}
+	caller, err := llm.NewCaller(llm.CallerOptions{Limits: e.opts.Limits, Clock: e.opts.Clock, Logger: e.opts.Logger})
+	if err != nil {
+		return Result{}, err
+	}
+	tracking, err := tracker.Start(ctx, req.Mention)
+	if err != nil || tracking.Answered {
+		return Result{}, err
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, e.opts.Timeout)
+	defer cancel()
+	v := &voice{comment: tracker.comment(tracking), phase: ledger.PhaseWorking}
+	closing, err := e.converse(ctx, caller, v, req)
+	result, state := Result{Answer: v.lastWord(closing), Usage: caller.Usage()}, ledger.Tracking{Phase: ledger.PhaseDone}
+	if err == nil && result.Answer == "" {
+		err = agent.ErrNoAnswer
+	}
+	if err != nil {
+		err = cmp.Or(ctx.Err(), err)
+		result.Answer, state.Phase = text.Paragraphs(v.answer, publish.Explain(tracker.bot, err)), ledger.PhaseFailed
+	}
+	return result, errors.Join(err, v.comment.End(ctx, state, result.Answer))
+}
+
+func (e *Engine) converse(ctx context.Context, caller *llm.Caller, v *voice, req Request) (closing string, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("an adapter panicked: %v", cause)
+		}
+	}()
+	material, err := e.gather(ctx, v.comment.Writer, req)
+	if err != nil {
+		return "", err
+	}
+	v.threads = material.threads
+	system := text.Paragraphs(strings.TrimSpace(e.opts.Prompt), strings.TrimSpace(systemPrompt), diffmap.Notation)
+	if e.opts.Language != "" {
+		system += "\n\nAnswer in this language: " + e.opts.Language + "."
+	}
+	tools := v.tools()
+	if material.revision != "" {
+		tools = slices.Concat(agent.View{Workspace: e.workspace, Revision: material.revision, Hidden: e.ignore}.Tools(), tools)
+	}
+	for room := maxDiffBytes; ; room /= 4 {
+		closing, err = agent.Converse(ctx, caller, agent.Task{
+			Name: "mention", Model: e.model, Temperature: e.opts.Temperature, System: system, Tools: tools, InOrder: true,
+			Brief: material.describe(room),
+		}, v.hasSpoken)
+		if !errors.Is(err, llm.ErrContextOverflow) || room < minDiffBytes || v.hasSpoken() {
+			return closing, err
+		}
+	}
+}

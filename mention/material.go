@@ -1,0 +1,78 @@
+package mention
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/glob"
+	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/publish"
+	"github.com/reviewkit/reviewkit/internal/skip"
+)
+
+const (
+	latestComments = 30
+	latestCommits  = 50
+)
+
+// material is what a model is told about a mention.
+type material struct {
+	Request
+	bot    ledger.Bot
+	ignore glob.Set
+	// revision is where the read tools work. It is empty for an empty repository.
+	revision string
+	comments []reviewkit.Comment
+	threads  []reviewkit.Thread
+	commits  []reviewkit.Commit
+	files    []reviewkit.FileDiff
+	// noDiff says why there are no files, if the diff could not be had.
+	noDiff string
+}
+
+func (e *Engine) gather(ctx context.Context, w publish.Writer, req Request) (*material, error) {
+	m := &material{Request: req, bot: w.Bot, ignore: e.ignore}
+	conversation := reviewkit.ConversationRequest{Conversation: w.Conversation}
+	comments, err := w.Store.Comments(ctx, conversation)
+	if err != nil {
+		return nil, fmt.Errorf("reading the conversation: %w", err)
+	}
+	comments = m.before(comments)
+	m.comments = comments[max(len(comments)-latestComments, 0):]
+	if req.Issue != nil {
+		m.revision = req.Issue.Commit
+		return m, nil
+	}
+
+	change := req.PullRequest.Change
+	m.revision = change.Head
+	if m.threads, err = w.Store.Threads(ctx, conversation); err != nil {
+		return nil, fmt.Errorf("reading the threads: %w", err)
+	}
+	if m.commits, err = e.workspace.Log(ctx, reviewkit.LogRequest{Base: change.Base, Head: change.Head, Limit: latestCommits}); err != nil {
+		return nil, err
+	}
+	diff, _, err := skip.Diff(ctx, e.workspace, change, e.ignore)
+	if ledger.IsGone(err) {
+		m.noDiff, err = err.Error(), nil
+	}
+	m.files = diff.Files
+	return m, err
+}
+
+// before returns the comments that the person who asked could have read.
+// Whoever wrote or edited one later might otherwise steer a job that they could
+// not have started.
+func (m *material) before(comments []reviewkit.Comment) []reviewkit.Comment {
+	trigger := m.Mention.Comment
+	if at := slices.IndexFunc(comments, func(c reviewkit.Comment) bool { return c.ID == trigger.ID }); at >= 0 {
+		comments = comments[:at]
+	}
+	return slices.DeleteFunc(slices.Clone(comments), func(c reviewkit.Comment) bool {
+		state, tracks := m.bot.Tracking(c)
+		late := !trigger.CreatedAt.IsZero() && (c.CreatedAt.After(trigger.CreatedAt) || c.EditedAt.After(trigger.CreatedAt))
+		return late || tracks && state.Phase != ledger.PhaseDone
+	})
+}

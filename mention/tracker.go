@@ -1,0 +1,84 @@
+package mention
+
+import (
+	"context"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/publish"
+	"github.com/reviewkit/reviewkit/llm"
+)
+
+// TrackerOptions configure a [Tracker]. The zero value works.
+type TrackerOptions struct {
+	Identity reviewkit.Identity
+	// Clock times the wait after a write whose outcome is unknown.
+	Clock reviewkit.Clock
+}
+
+// Tracker keeps the comments that answer mentions, for a program that has some
+// other agent do the answering. An [Engine] keeps its own. It is safe for
+// concurrent use.
+type Tracker struct {
+	store reviewkit.ThreadStore
+	bot   ledger.Bot
+	clock reviewkit.Clock
+}
+
+// NewTracker returns a tracker that writes to store.
+func NewTracker(store reviewkit.ThreadStore, opts TrackerOptions) (*Tracker, error) {
+	if store == nil {
+		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "a mention needs a store")
+	}
+	bot, err := ledger.NewBot(opts.Identity)
+	if err != nil {
+		return nil, err
+	}
+	if opts.Clock == nil {
+		opts.Clock = reviewkit.SystemClock{}
+	}
+	return &Tracker{store: store, bot: bot, clock: opts.Clock}, nil
+}
+
+// Tracking is a mention with the comment that answers it.
+type Tracking struct {
+	Mention   Mention `json:"mention"`
+	CommentID string  `json:"commentId"`
+	// Answered is set if the mention already had its answer.
+	Answered bool `json:"answered,omitempty"`
+}
+
+// Start acknowledges a mention and posts its tracking comment, in its thread if
+// it is in one. A mention gets one such comment, however often it is started.
+func (t *Tracker) Start(ctx context.Context, m Mention) (Tracking, error) {
+	comment := t.comment(Tracking{Mention: m})
+	phase, err := comment.Start(ctx)
+	return Tracking{Mention: m, CommentID: comment.CommentID, Answered: phase == ledger.PhaseDone}, err
+}
+
+// Tools returns update_comment, create_comment and create_review_comment_reply.
+// They are bound to the mention's conversation, capped in number, and filter all
+// that they write. An update counts as the answer.
+func (t *Tracker) Tools(tracking Tracking) []llm.Tool {
+	return (&voice{comment: t.comment(tracking), phase: ledger.PhaseDone}).tools()
+}
+
+// Fail ends a tracking comment that has no answer with the cause and what to do
+// about it. It writes even if ctx is over.
+func (t *Tracker) Fail(ctx context.Context, tracking Tracking, cause error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), publish.LastWordTimeout)
+	defer cancel()
+	comment := t.comment(tracking)
+	if phase, err := comment.Start(ctx); err != nil || phase == ledger.PhaseDone {
+		return err
+	}
+	return comment.End(ctx, ledger.Tracking{Phase: ledger.PhaseFailed}, publish.Explain(t.bot, cause))
+}
+
+func (t *Tracker) comment(tracking Tracking) *publish.Tracked {
+	m := tracking.Mention
+	return &publish.Tracked{
+		Writer:  publish.Writer{Store: t.store, Bot: t.bot, Conversation: m.Conversation, Clock: t.clock},
+		Trigger: m.Comment.ID, ReplyTo: m.ReplyTo, CommentID: tracking.CommentID,
+	}
+}
