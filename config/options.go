@@ -8,6 +8,7 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/llm"
+	"github.com/reviewkit/reviewkit/resolution"
 	"github.com/reviewkit/reviewkit/review"
 )
 
@@ -36,7 +37,7 @@ func (c Config) ReviewOptions(models Models) (review.Options, error) {
 			MaxFileBytes:  c.Context.MaxFileSizeKB * kib,
 			MaxTotalBytes: c.Context.MaxTotalSizeKB * kib,
 		},
-		Limits:     llm.Limits{MaxTokens: c.Limits.MaxTokens, MaxConcurrent: c.Limits.MaxConcurrent},
+		Limits:     c.modelLimits(),
 		Timeout:    time.Duration(c.Limits.Timeout),
 		Identity:   c.Identity(),
 		Publishing: c.Publishing(),
@@ -45,7 +46,7 @@ func (c Config) ReviewOptions(models Models) (review.Options, error) {
 		opts.Rules = append(opts.Rules, review.Rule{Paths: slices.Clone(rule.Paths), Instructions: rule.Instructions})
 	}
 
-	picker := modelPicker{source: c.Source, models: models, made: map[string]llm.LLM{}}
+	picker := c.newPicker(models)
 	var err error
 	if opts.Reviewers, err = c.enabledReviewers(picker); err != nil {
 		return review.Options{}, err
@@ -54,6 +55,31 @@ func (c Config) ReviewOptions(models Models) (review.Options, error) {
 		return review.Options{}, err
 	}
 	return opts, nil
+}
+
+// ResolutionOptions returns the resolution engine's options, and the model that
+// the check names for itself. That is nil if it names none or is disabled; the
+// choice is then the caller's, as for [Config.ReviewOptions].
+func (c Config) ResolutionOptions(models Models) (resolution.Options, llm.LLM, error) {
+	model, err := c.newPicker(models).pick(keyedAgent{"resolution", &c.Resolution.Agent})
+	if err != nil {
+		return resolution.Options{}, nil, err
+	}
+	return resolution.Options{
+		Prompt:      c.Resolution.Prompt,
+		Temperature: c.Resolution.Temperature,
+		Ignore:      slices.Clone(c.Ignore),
+		Language:    c.Language,
+		Limits:      c.modelLimits(),
+		Timeout:     time.Duration(c.Limits.Timeout),
+		Identity:    c.Identity(),
+		Publishing:  c.Publishing(),
+	}, model, nil
+}
+
+// Schedule says which triggers start a review and a resolution check.
+func (c Config) Schedule() resolution.Schedule {
+	return resolution.Schedule{Mode: resolution.Mode(c.Resolution.Trigger), NoChecks: !c.Resolution.Enabled}
 }
 
 // Identity returns the part of a bot's identity that a repository sets. The name
@@ -71,6 +97,10 @@ func (c Config) Publishing() reviewkit.Publishing {
 		Approve:        c.Verdict.Approve,
 		RequestChanges: c.Verdict.RequestChanges,
 	}
+}
+
+func (c Config) modelLimits() llm.Limits {
+	return llm.Limits{MaxTokens: c.Limits.MaxTokens, MaxConcurrent: c.Limits.MaxConcurrent}
 }
 
 func (c Config) enabledReviewers(picker modelPicker) ([]review.Reviewer, error) {
@@ -98,6 +128,10 @@ type modelPicker struct {
 	source string
 	models Models
 	made   map[string]llm.LLM
+}
+
+func (c Config) newPicker(models Models) modelPicker {
+	return modelPicker{source: c.Source, models: models, made: map[string]llm.LLM{}}
 }
 
 // pick returns the agent's own model, or nil. It refuses an agent that cannot

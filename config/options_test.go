@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/config"
 	"github.com/reviewkit/reviewkit/llm"
+	"github.com/reviewkit/reviewkit/resolution"
 	"github.com/reviewkit/reviewkit/review"
 )
 
@@ -136,5 +138,44 @@ func TestSettingsMadeInCodeAreNotDroppedSilently(t *testing.T) {
 	for _, cfg := range []config.Config{unread, nobody} {
 		_, err := cfg.ReviewOptions(nil)
 		require.ErrorIs(t, err, reviewkit.ErrInvalid)
+	}
+}
+
+func TestEveryResolutionKeyReachesTheEngine(t *testing.T) {
+	cfg := mustLoad(t, strings.Replace(everyKey, `"resolution": {"enabled": false,`, `"resolution": {`, 1))
+	opts, model, err := cfg.ResolutionOptions(func(name string) (llm.LLM, error) { return namedModel{name: name}, nil })
+	require.NoError(t, err)
+	assert.Equal(t, namedModel{name: "anthropic/small"}, model)
+	assert.Equal(t, resolution.Options{
+		Prompt:      "Fixed?",
+		Temperature: new(1.0),
+		Ignore:      []string{"**/*.pb.go", "private/"},
+		Language:    "Deutsch",
+		Limits:      llm.Limits{MaxTokens: 2_000_000, MaxConcurrent: 2},
+		Timeout:     90 * time.Minute,
+		Identity:    reviewkit.Identity{Logins: []string{"github-actions[bot]", "alice"}},
+		Publishing:  reviewkit.Publishing{MaxComments: -1, Approve: true, RequestChanges: true},
+	}, opts)
+
+	cfg.Resolution.PromptFile = "check.md"
+	_, _, err = cfg.ResolutionOptions(nil)
+	assert.ErrorContains(t, err, "resolution.promptFile was never read")
+}
+
+func TestACheckThatIsDisabledOrNamesNoModelMakesNone(t *testing.T) {
+	for _, text := range []string{everyKey, `{"defaults": {"model": "openai/big"}}`} {
+		_, model, err := mustLoad(t, text).ResolutionOptions(nil)
+		require.NoError(t, err)
+		assert.Nil(t, model)
+	}
+}
+
+func TestTheScheduleFollowsTheTriggerAndTheSwitch(t *testing.T) {
+	for keys, want := range map[string]resolution.Schedule{
+		``:                        {Mode: resolution.ModeFirstPush},
+		`"trigger": "on-request"`: {Mode: resolution.ModeOnRequest},
+		`"trigger": "all-pushes", "enabled": false`: {Mode: resolution.ModeAllPushes, NoChecks: true},
+	} {
+		assert.Equal(t, want, mustLoad(t, `{"resolution": {`+keys+`}}`).Schedule(), keys)
 	}
 }
