@@ -33,18 +33,18 @@ type Outcome struct {
 
 // Decide writes nothing. The outcome is usable whatever the error.
 func (p Pass) Decide(ctx context.Context, req review.PullRequestRequest) (*Outcome, error) {
-	outcome := &Outcome{}
+	outcome, store := &Outcome{}, &sharedReads{ThreadStore: p.Store}
 	var checking sync.WaitGroup
 	var checkErr error
 	if p.Checker != nil {
 		checking.Go(func() {
 			var result resolution.Result
-			result, checkErr = p.Checker.Check(ctx, p.Store, resolution.Request{PullRequest: req.PullRequest, JobID: req.JobID})
+			result, checkErr = p.Checker.Check(ctx, store, resolution.Request{PullRequest: req.PullRequest, JobID: req.JobID})
 			outcome.Check = &result
 		})
 	}
 	var err error
-	outcome.review, err = p.Reviewer.ReviewPullRequest(ctx, p.Store, req)
+	outcome.review, err = p.Reviewer.ReviewPullRequest(ctx, store, req)
 	checking.Wait()
 	if outcome.Check != nil {
 		outcome.reconcile()
