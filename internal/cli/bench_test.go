@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/reviewkit/reviewkit/resolution"
 )
 
 const linesPerFile = 100
@@ -23,15 +25,7 @@ func BenchmarkReview(b *testing.B) {
 				u := userWithChange(b, lines)
 				var totalCPU, worstRSS float64
 				for b.Loop() {
-					var stderr strings.Builder
-					cmd := u.command(measure, binary, "review", "--model", provider+"/flag")
-					cmd.Stderr = &stderr
-					output, err := cmd.Output()
-					require.NoError(b, err, stderr.String())
-
-					var cpu, rss float64
-					_, err = fmt.Sscan(string(output), &cpu, &rss)
-					require.NoError(b, err)
+					cpu, rss := u.measured(measure, binary, "review", "--model", provider+"/flag")
 					totalCPU, worstRSS = totalCPU+cpu, max(worstRSS, rss)
 				}
 				b.ReportMetric(totalCPU/float64(b.N), "cpu-ms/op")
@@ -40,6 +34,43 @@ func BenchmarkReview(b *testing.B) {
 			})
 		}
 	}
+}
+
+// BenchmarkCheck measures `check --post` on 100 open threads, as BenchmarkReview
+// does a review. Closing them all takes minutes, at the pace that GitHub asks for.
+func BenchmarkCheck(b *testing.B) {
+	binary, measure := build(b, mainPackage), build(b, "./testdata/measure")
+	for status, closed := range map[resolution.Status]int{resolution.NotFixed: 0, resolution.Fixed: manyThreads} {
+		b.Run(string(status), func(b *testing.B) {
+			var totalCPU, reads, writes float64
+			for range b.N {
+				b.StopTimer()
+				m := maintainerWithThreads(b, manyThreads, judges(status, mendedLine))
+				b.StartTimer()
+				cpu, _ := m.measured(measure, binary, "check", m.ref, "--post")
+
+				log := m.github.Requests()
+				totalCPU, reads, writes = totalCPU+cpu, reads+float64(len(log.Reads())), writes+float64(len(log.Writes()))
+				require.Equal(b, closed, m.resolvedThreads())
+			}
+			b.ReportMetric(totalCPU/float64(b.N), "cpu-ms/op")
+			b.ReportMetric(reads/float64(b.N), "reads/op")
+			b.ReportMetric(writes/float64(b.N), "writes/op")
+		})
+	}
+}
+
+// measured runs a command under the measuring program.
+func (u *user) measured(measure string, command ...string) (cpuMilliseconds, peakMiB float64) {
+	u.tb.Helper()
+	var stderr strings.Builder
+	cmd := u.command(measure, command...)
+	cmd.Stderr = &stderr
+	output, err := cmd.Output()
+	require.NoError(u.tb, err, stderr.String())
+	_, err = fmt.Sscan(string(output), &cpuMilliseconds, &peakMiB)
+	require.NoError(u.tb, err)
+	return cpuMilliseconds, peakMiB
 }
 
 // userWithChange has rewritten parts of many files, and not committed them.

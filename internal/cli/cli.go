@@ -53,7 +53,9 @@ type app struct {
 func (a *app) rootCommand() *cobra.Command {
 	root := commandGroup("reviewkit", "Review code changes with language models",
 		a.reviewCommand(),
+		a.checkCommand(),
 		a.configCommand(),
+		a.evalCommand(),
 	)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentPreRun = func(*cobra.Command, []string) { a.started = true }
@@ -105,7 +107,14 @@ func (a *app) warn(err error) {
 	fmt.Fprintln(a.env.Stderr, "reviewkit:", a.line(err.Error()))
 }
 
-// line makes a message from anywhere fit to print as one line.
+// line makes a message from anywhere fit to print as one line. A cause that
+// stopped two engines is said once.
 func (a *app) line(message string) string {
-	return render.Line(strings.ReplaceAll(strings.TrimSpace(a.redact(message)), "\n", "; "))
+	var causes []string
+	for cause := range strings.SplitSeq(strings.TrimSpace(a.redact(message)), "\n") {
+		if !slices.ContainsFunc(causes, func(said string) bool { return strings.Contains(said, cause) }) {
+			causes = append(causes, cause)
+		}
+	}
+	return render.Line(strings.Join(causes, "; "))
 }

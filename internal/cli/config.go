@@ -35,10 +35,9 @@ func (a *app) configReader(name, short string, use func(config.Config) error) *c
 	cmd := &cobra.Command{Use: name, Short: short, Args: noArguments}
 	flags.register(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		root, err := findRoot(cmd.Context(), flags.repo)
-		// A file of the user's choice can be read without a repository.
-		if err != nil && (flags.config == "" || flags.repo != "") {
-			return setupError(cmd.Context(), err)
+		root, err := flags.optionalRoot(cmd.Context(), flags.config != "")
+		if err != nil {
+			return err
 		}
 		cfg, err := flags.loadFromTree(root)
 		if err != nil {
@@ -58,6 +57,16 @@ func findRoot(ctx context.Context, dir string) (string, error) {
 		return "", err
 	}
 	return ws.Root(), ws.Close()
+}
+
+// optionalRoot finds the repository. If the command can do without one, and none
+// was named, the root may be empty.
+func (f sourceFlags) optionalRoot(ctx context.Context, canDoWithout bool) (string, error) {
+	root, err := findRoot(ctx, f.repo)
+	if err != nil && (!canDoWithout || f.repo != "") {
+		return "", setupError(ctx, err)
+	}
+	return root, nil
 }
 
 // loadFromTree reads --config, or else the file of the working tree at root.

@@ -24,12 +24,11 @@ type runFlags struct {
 	format       render.Format
 }
 
-func (f *runFlags) register(cmd *cobra.Command) {
+func (f *runFlags) register(cmd *cobra.Command, formats render.Formats) {
 	f.format = render.FormatText
 	cmd.Flags().StringVar(&f.model, "model", "", "use `PROVIDER/MODEL` for each agent that names no model of its own")
 	cmd.Flags().StringVar(&f.trace, "trace", "", "write every prompt and reply to files in `DIR`")
-	cmd.Flags().Var(choice[render.Format]{&f.format, render.ParseFormat}, "format",
-		"print the result as `FORMAT`: text, markdown, json or sarif")
+	cmd.Flags().Var(choice[render.Format]{&f.format, formats.Parse}, "format", "print the result as `FORMAT`: "+formats.String())
 }
 
 // pullFlags are those of every command that can write to a pull request.

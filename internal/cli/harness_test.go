@@ -44,11 +44,15 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// answers is a script in which reviewers submit findings and the verifier keeps the first.
+// answers is a script in which reviewers submit findings, the verifier keeps the
+// first, and the check sees no fix.
 func answers(findings string) llmtest.Script {
 	return func(_ context.Context, req llm.Request) (llm.Response, error) {
 		if isVerifier(req) {
 			return llmtest.Call("submit_verdicts", keepIt), nil
+		}
+		if isCheck(req) {
+			return llmtest.Call("submit_results", `{"results": []}`), nil
 		}
 		return llmtest.Call("submit_findings", findings), nil
 	}
@@ -65,6 +69,7 @@ func verifiedBy(verify llmtest.Script) llmtest.Script {
 }
 
 func isVerifier(req llm.Request) bool { return llmtest.Offers(req, "submit_verdicts") }
+func isCheck(req llm.Request) bool    { return llmtest.Offers(req, "submit_results") }
 
 // user has a repository with a new file in it, and a provider on loopback.
 type user struct {

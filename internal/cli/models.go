@@ -56,6 +56,15 @@ func (m *models) named(name string) (llm.LLM, error) {
 	return watchedModel{models: m, name: adapter.Name(), adapter: adapter}, nil
 }
 
+// namedAside is named for a part that the job can do without. If this model
+// lacks its key, only its own calls fail.
+func (m *models) namedAside(name string) (llm.LLM, error) {
+	if _, err := langchain.New(name, langchain.Options{Getenv: m.getenv}); err != nil && m.notSetUp == nil {
+		return refusingModel{err}, checkModelName(name)
+	}
+	return m.named(name)
+}
+
 // checkModelName refuses a name that no environment could make work. It makes
 // no request.
 func checkModelName(name string) error {
@@ -87,6 +96,13 @@ func (m *models) noteCall(name string) {
 	if !slices.Contains(m.called, name) {
 		m.called = append(m.called, name)
 	}
+}
+
+type refusingModel struct{ cause error }
+
+// Generate implements [llm.LLM].
+func (r refusingModel) Generate(context.Context, llm.Request) (llm.Response, error) {
+	return llm.Response{}, r.cause
 }
 
 type watchedModel struct {

@@ -19,13 +19,16 @@ var pullNumber = regexp.MustCompile(`^#?([0-9]+)$`)
 
 // optionalPull accepts one argument that could name a pull request. It is
 // checked in full once the host is known.
-func optionalPull(_ *cobra.Command, args []string) error {
+func optionalPull(cmd *cobra.Command, args []string) error {
 	switch {
 	case len(args) > 1:
 		return reviewkit.Errorf(reviewkit.ErrInvalid, "unexpected argument %q: name one pull request at a time", args[1])
 	case len(args) == 1 && !pullNumber.MatchString(args[0]) && !strings.Contains(args[0], "#") && !strings.Contains(args[0], "://"):
-		return reviewkit.Errorf(reviewkit.ErrInvalid,
-			"unexpected argument %q: name a pull request as owner/repo#7, by its URL or by its number, or a revision with --base or --head", args[0])
+		cure := "name a pull request as owner/repo#7, by its URL or by its number"
+		if cmd.Flags().Lookup("head") != nil {
+			cure += ", or a revision with --base or --head"
+		}
+		return reviewkit.Errorf(reviewkit.ErrInvalid, "unexpected argument %q: %s", args[0], cure)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/cli/render"
+	"github.com/reviewkit/reviewkit/internal/pass"
 	"github.com/reviewkit/reviewkit/review"
 )
 
@@ -29,8 +31,8 @@ func (a *app) reviewCommand() *cobra.Command {
 		Use:   "review [PR]",
 		Short: "Review a pull request, or the changes in a local repository",
 		Long: `Review a pull request: owner/repo#7, its URL, or its number inside a clone.
-Only what is new since the last posted review is read. Nothing is written to
-GitHub without --post.
+Only what is new since the last posted review is read, and earlier findings are
+checked for fixes. Nothing is written to GitHub without --post.
 
 With no pull request, review what has changed since the merge base with the
 default branch, uncommitted and new files included.
@@ -42,7 +44,7 @@ Exit codes:
   0  the review is complete, or there is nothing to review
   1  an open finding is at or above --fail-on
   2  bad usage or configuration
-  3  the review is partial or failed, or could not be posted`,
+  3  the review or its check is partial or failed, or could not be posted`,
 		Example: `  reviewkit review acme/shop#7
   reviewkit review 7 --post
   reviewkit review --base HEAD                 # uncommitted work only
@@ -57,7 +59,7 @@ Exit codes:
 		},
 	}
 	flags.sourceFlags.register(cmd)
-	flags.runFlags.register(cmd)
+	flags.runFlags.register(cmd, render.ReviewFormats())
 	flags.pullFlags.register(cmd)
 	cmd.Flags().StringVar(&flags.base, "base", "", "compare with `REV` by merge base (default: the default branch)")
 	cmd.Flags().StringVar(&flags.head, "head", "", "review `REV` (default: the working tree)")
@@ -92,75 +94,57 @@ func (a *app) review(ctx context.Context, flags reviewFlags) error {
 	if err := report.Redacted(a.redact).Write(a.env.Stdout, flags.format, a.env.style(a.env.Stdout)); err != nil {
 		return fmt.Errorf("cannot print the review: %w", err)
 	}
-	switch {
-	case report.Publication.Failed():
-		return errors.New(report.Publication.Error)
-	case err != nil:
-		return exitError{error: err, code: exitIncomplete, quiet: asText && a.env.Columns(a.env.Stdout) > 0}
+	if err != nil && report.Status == reviewkit.StatusComplete {
+		err = fmt.Errorf("the check of earlier findings failed: %w", err)
 	}
-	return failOn(flags.failOn, report.Findings)
+	return cmp.Or(a.incomplete(err, report.Publication, flags.format), failOn(flags.failOn, report.Findings))
 }
 
-// runReview has cleaned up by the time it returns, since printing can end the
-// process if the reader of a pipe has gone. The status of the report is empty if
-// the engine never started.
+// runReview has cleaned up by the time it returns. The status of the report is
+// empty if the engine never started.
 func (a *app) runReview(ctx context.Context, flags reviewFlags) (render.Review, error) {
-	progress := a.newProgress()
-	defer progress.stop()
-	models, err := a.newModels(flags.runFlags, progress)
-	if err != nil {
-		return render.Review{}, usageError(err)
-	}
-	var target target
-	if flags.pull == "" {
-		target, err = openLocal(ctx, flags.sourceFlags, flags.base, flags.head)
-	} else {
-		target, err = a.openPull(ctx, flags.pull, flags.sourceFlags, flags.name, progress)
-	}
+	j, err := a.openJob(flags.runFlags, func(progress *progress) (target, error) {
+		if flags.pull == "" {
+			return openLocal(ctx, flags.sourceFlags, flags.base, flags.head)
+		}
+		return a.openPull(ctx, flags.pull, flags.sourceFlags, flags.name, progress)
+	})
 	if err != nil {
 		return render.Review{}, err
 	}
-	defer func() {
-		progress.stop()
-		if err := errors.Join(target.close(), models.trace.err()); err != nil {
-			a.warn(err)
-		}
-	}()
+	defer a.closeJob(j)
 
-	engine, err := newReviewEngine(target, models, flags.model, progress)
+	engine, err := j.reviewEngine()
 	if err != nil {
 		return render.Review{}, usageError(err)
 	}
-	result, err := target.review(ctx, engine, flags.full)
-	if err := models.missingKey(); err != nil {
+	var report render.Review
+	if j.pull == nil {
+		report.Result, err = engine.Review(ctx, review.Request{Change: j.change})
+	} else {
+		report, err = j.reviewPull(ctx, engine, flags)
+	}
+	if err := j.models.missingKey(); err != nil {
 		return render.Review{}, usageError(err)
 	}
-	report := render.Review{Result: result, Models: models.calledNames(), Config: target.config.Source}
-	if flags.post {
-		progress.show(0, "Posting to "+target.pull.Conversation.String())
-		report.Publication = publish(ctx, engine, target.pull.host, result)
-	}
+	report.Models, report.Config = j.models.calledNames(), j.config.Source
 	return report, err
 }
 
-// publish posts an incomplete review too, so that the pull request says so, but
-// not one that the user stopped.
-func publish(ctx context.Context, engine *review.Engine, store reviewkit.ThreadStore, result review.Result) *render.Publication {
-	if ctx.Err() != nil {
-		return &render.Publication{Error: "interrupted, so nothing was posted: run the command again"}
+// reviewPull checks the earlier findings beside the review, unless that is turned off.
+func (j *job) reviewPull(ctx context.Context, engine *review.Engine, flags reviewFlags) (report render.Review, err error) {
+	engines := pass.Pass{Store: j.pull.host, Reviewer: engine}
+	if j.config.Resolution.Enabled {
+		if engines.Checker, err = j.checkEngine(j.models.namedAside, j.progress.aside()); err != nil {
+			return render.Review{}, usageError(err)
+		}
 	}
-	outcome, err := engine.Publish(ctx, store, result)
-	publication := &render.Publication{Publication: outcome}
-	switch {
-	case err == nil:
-	case ctx.Err() != nil:
-		publication.Error = "interrupted while posting: run the command again, which posts only what is missing"
-	case reviewkit.IsTransient(err):
-		publication.Error = err.Error() + "; run the command again, which posts only what is missing"
-	default:
-		publication.Error = err.Error()
+	outcome, err := engines.Decide(ctx, review.PullRequestRequest{PullRequest: j.pull.PullRequest, Full: flags.full})
+	if flags.post && j.models.missingKey() == nil {
+		report.Publication = j.publish(ctx, func() (reviewkit.Publication, error) { return engines.Publish(ctx, outcome) })
 	}
-	return publication
+	report.Result, report.Check = outcome.Review(), outcome.Check
+	return report, err
 }
 
 // isRefusal reports whether a provider or a code host turned down a credential

@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/config"
-	"github.com/reviewkit/reviewkit/llm"
-	"github.com/reviewkit/reviewkit/review"
 	"github.com/reviewkit/reviewkit/workspace"
 )
 
@@ -43,39 +40,4 @@ func openLocal(ctx context.Context, source sourceFlags, base, head string) (targ
 		return target{}, setupError(ctx, errors.Join(err, repo.Close()))
 	}
 	return t, nil
-}
-
-func (t target) review(ctx context.Context, engine *review.Engine, full bool) (review.Result, error) {
-	if t.pull == nil {
-		return engine.Review(ctx, review.Request{Change: t.change})
-	}
-	return engine.ReviewPullRequest(ctx, t.pull.host, review.PullRequestRequest{PullRequest: t.pull.PullRequest, Full: full})
-}
-
-// newReviewEngine gives each agent the first of: its own model, the one asked
-// for, the configuration's default and the environment's.
-func newReviewEngine(t target, models *models, asked string, notifier reviewkit.Notifier) (*review.Engine, error) {
-	opts, err := t.config.ReviewOptions(models.named)
-	if err != nil {
-		return nil, err
-	}
-	opts.Notifier = notifier
-	if t.pull != nil {
-		opts.Identity = t.pull.identity
-	}
-	var model llm.LLM
-	if needsDefaultModel(opts) {
-		if model, err = models.named(cmp.Or(asked, t.config.Defaults.Model)); err != nil {
-			return nil, err
-		}
-	} else {
-		model = opts.Reviewers[0].Model
-	}
-	return review.New(model, t.workspace, opts)
-}
-
-func needsDefaultModel(opts review.Options) bool {
-	return len(opts.Reviewers) == 0 ||
-		slices.ContainsFunc(opts.Reviewers, func(r review.Reviewer) bool { return r.Model == nil }) ||
-		!opts.Verifier.Disabled && opts.Verifier.Model == nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/cli/render"
+	"github.com/reviewkit/reviewkit/resolution"
 	"github.com/reviewkit/reviewkit/review"
 )
 
@@ -58,6 +59,9 @@ func everywhere(s string) render.Review {
 	r.Closed = []reviewkit.Finding{f}
 	r.PullRequest = &reviewkit.PullRequest{URL: s, Title: s, Description: s, BaseBranch: s, HeadBranch: s, Labels: []string{s}}
 	r.Publication = &render.Publication{Publication: reviewkit.Publication{SummaryURL: "https://git.test/" + s, Notes: []string{s}}, Error: s}
+	r.Check = &resolution.Result{PullRequest: *r.PullRequest, Problems: []string{s}, Results: []resolution.Judgement{
+		{Status: resolution.Fixed, URL: s, Path: s, Title: s, Explanation: s, Evidence: s, EvidencePath: s},
+	}}
 	r.Summary, r.Config, r.Models, r.Problems = s, s, []string{s}, []string{s}
 	r.Coverage = reviewkit.Coverage{
 		Reviewed: []string{s},

@@ -8,13 +8,7 @@ import (
 )
 
 func (r Review) markdown() string {
-	blocks := []string{"# " + strings.TrimSuffix(r.verdict(), ".")}
-	var problems []string
-	for _, problem := range r.Problems {
-		problems = append(problems, "- "+escape(problem))
-	}
-	blocks = append(blocks, strings.Join(problems, "\n"), contain(r.Summary))
-
+	blocks := []string{"# " + strings.TrimSuffix(r.verdict(), "."), problemsMarkdown(r.Problems), contain(r.Summary)}
 	for _, f := range r.Findings {
 		blocks = append(blocks, findingMarkdown(f)...)
 	}
@@ -29,13 +23,23 @@ func (r Review) markdown() string {
 		}
 		blocks = append(blocks, "## "+group.heading(), strings.Join(items, "\n"))
 	}
-
-	var facts []string
-	for _, fact := range r.facts() {
-		facts = append(facts, "- "+fact.label+": "+link(fact.value, fact.url))
+	if r.hasCheck() {
+		blocks = append(blocks, checkMarkdown("##", *r.Check)...)
 	}
-	blocks = append(blocks, "---", strings.Join(facts, "\n"))
-	return joinBlocks(blocks) + "\n"
+	return markdownPage(blocks, r.facts())
+}
+
+func problemsMarkdown(problems []string) string {
+	return strings.Join(each(problems, func(problem string) string { return "- " + escape(problem) }), "\n")
+}
+
+// markdownPage ends blocks with a footer of facts.
+func markdownPage(blocks []string, facts []fact) string {
+	var footer []string
+	for _, fact := range facts {
+		footer = append(footer, "- "+fact.label+": "+link(fact.value, fact.url))
+	}
+	return joinBlocks(append(blocks, "---", strings.Join(footer, "\n"))) + "\n"
 }
 
 func findingMarkdown(f reviewkit.Finding) []string {

@@ -27,6 +27,15 @@ func (p *Publication) redacted(redact func(string) string) *Publication {
 	return &clean
 }
 
+func (p *Publication) withLists() *Publication {
+	if p == nil {
+		return nil
+	}
+	listed := *p
+	listed.Notes = append([]string{}, p.Notes...)
+	return &listed
+}
+
 func redactedPull(pr *reviewkit.PullRequest, redact func(string) string) *reviewkit.PullRequest {
 	if pr == nil {
 		return nil
@@ -42,7 +51,7 @@ func (r Review) pullFacts() []fact {
 	if r.PullRequest == nil {
 		return nil
 	}
-	facts := []fact{{label: "PR", value: r.PullRequest.Conversation.String() + " at " + ledger.ShortSHA(r.Change.Head), url: r.PullRequest.URL}}
+	facts := []fact{pullFact(*r.PullRequest, r.Change.Head)}
 	if r.Since != "" {
 		facts = append(facts, fact{label: "Since", value: ledger.ShortSHA(r.Since) + " (--full reads it all again)"})
 	}
@@ -50,6 +59,10 @@ func (r Review) pullFacts() []fact {
 		facts = append(facts, fact{label: "States", value: states})
 	}
 	return facts
+}
+
+func pullFact(pr reviewkit.PullRequest, head string) fact {
+	return fact{label: "PR", value: pr.Conversation.String() + " at " + ledger.ShortSHA(head), url: pr.URL}
 }
 
 // states counts the findings, as in "1 new, 2 open from earlier, 1 fixed".
@@ -80,16 +93,19 @@ func stateLabel(state reviewkit.FindingState) string {
 // code is then as first reported, perhaps cut short, and not what its lines hold now.
 func isRecalled(f reviewkit.Finding) bool { return f.State == reviewkit.StateOpen }
 
-// publicationFacts leave the cause of a failure to the caller, who prints it last.
-func (r Review) publicationFacts() []fact {
-	p := r.Publication
-	switch {
-	case r.PullRequest == nil:
-		return nil
-	case p == nil:
+// facts leave the cause of a failure to the caller, who prints it last.
+func (p *Publication) facts(startsThreads bool) []fact {
+	if p == nil {
 		return []fact{{label: "Posted", value: "nothing (--post publishes it)"}}
 	}
-	posted := count(p.Comments, "new thread")
+	var done []string
+	if startsThreads {
+		done = append(done, count(p.Comments, "new thread"))
+	}
+	if !startsThreads || len(p.Fixed) > 0 {
+		done = append(done, count(len(p.Fixed), "finding")+" closed")
+	}
+	posted := strings.Join(done, ", ")
 	switch p.Verdict {
 	case reviewkit.VerdictApprove:
 		posted += ", approved"

@@ -6,6 +6,7 @@ package render
 
 import (
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
@@ -22,13 +23,30 @@ const (
 	FormatSARIF    Format = "sarif"
 )
 
-// ParseFormat reads the name of a format, in any letter case.
-func ParseFormat(name string) (Format, error) {
-	switch format := Format(strings.ToLower(name)); format {
-	case FormatText, FormatMarkdown, FormatJSON, FormatSARIF:
+// Formats are those that a report can be printed in.
+type Formats []Format
+
+// PlainFormats suit every report.
+func PlainFormats() Formats { return Formats{FormatText, FormatMarkdown, FormatJSON} }
+
+// ReviewFormats add SARIF, which holds findings and nothing else.
+func ReviewFormats() Formats { return append(PlainFormats(), FormatSARIF) }
+
+// Parse reads the name of one of the formats, in any letter case.
+func (f Formats) Parse(name string) (Format, error) {
+	if format := Format(strings.ToLower(name)); slices.Contains(f, format) {
 		return format, nil
 	}
-	return "", reviewkit.Errorf(reviewkit.ErrInvalid, "unknown format %q: use text, markdown, json or sarif", name)
+	return "", reviewkit.Errorf(reviewkit.ErrInvalid, "unknown format %q: use %s", name, f)
+}
+
+// String lists the formats as a choice.
+func (f Formats) String() string {
+	var names []string
+	for _, format := range f[:len(f)-1] {
+		names = append(names, string(format))
+	}
+	return strings.Join(names, ", ") + " or " + string(f[len(f)-1])
 }
 
 // Write prints the review in the given format. The style applies to text alone.

@@ -4,12 +4,15 @@ import (
 	"slices"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/resolution"
 	"github.com/reviewkit/reviewkit/review"
 )
 
 // Review is the result of a review, with what it was run with.
 type Review struct {
 	review.Result
+	// Check is nil unless earlier findings were to be checked. Usage includes its own.
+	Check *resolution.Result `json:"check,omitempty"`
 	// Models names the models that were called.
 	Models []string `json:"models"`
 	// Config says where the configuration came from.
@@ -40,6 +43,9 @@ func (r Review) Redacted(redact func(string) string) Review {
 	}
 	r.Findings, r.Closed = each(r.Findings, redactFinding), each(r.Closed, redactFinding)
 	r.PullRequest, r.Publication = redactedPull(r.PullRequest, redact), r.Publication.redacted(redact)
+	if r.Check != nil {
+		r.Check = new(redactedCheck(*r.Check, redact))
+	}
 	return r
 }
 
@@ -58,10 +64,6 @@ func (r Review) withLists() Review {
 	r.Findings = append([]reviewkit.Finding{}, r.Findings...)
 	r.Coverage.Reviewed = append([]string{}, r.Coverage.Reviewed...)
 	r.Coverage.Skipped = append([]reviewkit.SkippedFile{}, r.Coverage.Skipped...)
-	if r.Publication != nil {
-		publication := *r.Publication
-		publication.Notes = append([]string{}, publication.Notes...)
-		r.Publication = &publication
-	}
+	r.Publication = r.Publication.withLists()
 	return r
 }

@@ -49,6 +49,11 @@ func (r Review) invocation() sarifInvocation {
 			})
 		}
 	}
+	if r.Check != nil {
+		for _, problem := range r.Check.Problems {
+			notes = append(notes, sarifNotification{Level: "error", Message: message("The check of earlier findings failed: " + problem)})
+		}
+	}
 	if r.Publication != nil {
 		for _, note := range r.Publication.notes() {
 			notes = append(notes, sarifNotification{Level: "warning", Message: message(note)})

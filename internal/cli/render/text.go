@@ -28,18 +28,32 @@ func (r Review) text(style Style) string {
 	for _, group := range r.skipGroups() {
 		p.skipped(group)
 	}
+	if r.hasCheck() {
+		p.judgements(r.Check.Results)
+	}
 
 	p.gap()
-	mark, color := r.badge()
-	p.wrapped(span{color, mark + " "}, span{color, r.verdict()})
-	for _, problem := range r.Problems {
-		p.wrapped(span{color, indent + "- "}, span{plain, Line(problem)})
+	if r.hasCheck() {
+		p.checkVerdict(*r.Check)
 	}
-	for _, fact := range r.facts() {
+	mark, color := r.badge()
+	p.verdict(span{color, mark}, r.verdict(), r.Problems)
+	p.facts(r.facts())
+	return p.out.String()
+}
+
+func (p *page) verdict(badge span, verdict string, problems []string) {
+	p.wrapped(span{badge.ink, badge.text + " "}, span{badge.ink, verdict})
+	for _, problem := range problems {
+		p.wrapped(span{badge.ink, indent + "- "}, span{plain, Line(problem)})
+	}
+}
+
+func (p *page) facts(facts []fact) {
+	for _, fact := range facts {
 		p.wrapped(span{dim, fmt.Sprintf("%s%-8s", indent, fact.label)}, span{dim, Line(fact.value)})
 		p.address(fmt.Sprintf("%s%8s", indent, ""), fact.url)
 	}
-	return p.out.String()
 }
 
 func (r Review) badge() (string, ink) {

@@ -66,14 +66,24 @@ func (r Review) facts() []fact {
 	if changed := reviewed + len(r.Coverage.Skipped); changed > 0 {
 		facts = append(facts, fact{label: "Files", value: fmt.Sprintf("%s of %s reviewed", number(reviewed), number(changed))})
 	}
-	if len(r.Models) > 0 {
-		facts = append(facts, fact{label: "Model", value: strings.Join(r.Models, ", ")})
+	facts = append(facts, runFacts(r.Models, r.Usage, r.Config)...)
+	if r.PullRequest == nil {
+		return facts
 	}
-	facts = append(facts, fact{label: "Tokens", value: tokens(r.Usage)})
-	if r.Config != "" {
-		facts = append(facts, fact{label: "Config", value: r.Config})
+	return append(facts, r.Publication.facts(true)...)
+}
+
+// runFacts say what a command was run with, and what it cost.
+func runFacts(models []string, usage reviewkit.Usage, config string) []fact {
+	var facts []fact
+	if len(models) > 0 {
+		facts = append(facts, fact{label: "Model", value: strings.Join(models, ", ")})
 	}
-	return append(facts, r.publicationFacts()...)
+	facts = append(facts, fact{label: "Tokens", value: tokens(usage)})
+	if config != "" {
+		facts = append(facts, fact{label: "Config", value: config})
+	}
+	return facts
 }
 
 func tokens(usage reviewkit.Usage) string {

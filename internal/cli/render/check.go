@@ -1,0 +1,172 @@
+package render
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/resolution"
+)
+
+const checkDisabled = "Nothing was checked: resolution.enabled is false"
+
+// Check is the result of a resolution check, with what it was run with.
+type Check struct {
+	resolution.Result
+	// Disabled is set if the configuration turns the check off.
+	Disabled bool `json:"disabled,omitempty"`
+	// Models, Config and Publication are as for a [Review].
+	Models      []string     `json:"models"`
+	Config      string       `json:"config"`
+	Publication *Publication `json:"publication,omitempty"`
+}
+
+// Redacted returns a copy with redact applied to all its free text.
+func (c Check) Redacted(redact func(string) string) Check {
+	c.Result, c.Publication = redactedCheck(c.Result, redact), c.Publication.redacted(redact)
+	c.Models, c.Config = each(c.Models, redact), redact(c.Config)
+	return c
+}
+
+func redactedCheck(check resolution.Result, redact func(string) string) resolution.Result {
+	check.PullRequest, check.Problems = *redactedPull(&check.PullRequest, redact), each(check.Problems, redact)
+	check.Results = each(check.Results, func(j resolution.Judgement) resolution.Judgement {
+		j.URL, j.Path, j.Title, j.Explanation = redact(j.URL), redact(j.Path), redact(j.Title), redact(j.Explanation)
+		j.Evidence, j.EvidencePath = redact(j.Evidence), redact(j.EvidencePath)
+		return j
+	})
+	return check
+}
+
+// Write prints the check in one of the [PlainFormats].
+func (c Check) Write(w io.Writer, format Format, style Style) error {
+	if format == FormatJSON {
+		c.Results, c.Problems = append([]resolution.Judgement{}, c.Results...), append([]string{}, c.Problems...)
+		c.Models, c.Publication = append([]string{}, c.Models...), c.Publication.withLists()
+		return JSON(w, c)
+	}
+	out := c.text(style)
+	if format == FormatMarkdown {
+		out = c.markdown()
+	}
+	_, err := io.WriteString(w, out)
+	return err
+}
+
+func (c Check) text(style Style) string {
+	p := &page{style: style}
+	p.judgements(c.Results)
+	p.gap()
+	if c.Disabled {
+		p.verdict(span{bold, "●"}, checkDisabled+".", nil)
+	} else {
+		p.checkVerdict(c.Result)
+	}
+	p.facts(c.facts())
+	return p.out.String()
+}
+
+func (c Check) markdown() string {
+	if c.Disabled {
+		return markdownPage([]string{"# " + checkDisabled}, c.facts())
+	}
+	return markdownPage(checkMarkdown("#", c.Result), c.facts())
+}
+
+func (c Check) facts() []fact {
+	run := runFacts(c.Models, c.Usage, c.Config)
+	if c.PullRequest.Conversation.Number == 0 {
+		return run
+	}
+	facts := append([]fact{pullFact(c.PullRequest, c.PullRequest.Change.Head)}, run...)
+	if c.Disabled {
+		return facts
+	}
+	return append(facts, c.Publication.facts(false)...)
+}
+
+// hasCheck reports whether a review's check has anything to tell.
+func (r Review) hasCheck() bool {
+	return r.Check != nil && len(r.Check.Results)+len(r.Check.Problems) > 0
+}
+
+// checkVerdict is the outcome in a sentence, without its full stop. That of a
+// failed check has no count of "not fixed", since some were never judged.
+func checkVerdict(check resolution.Result) string {
+	counts := map[resolution.Status]int{}
+	for _, j := range check.Results {
+		counts[j.Status]++
+	}
+	switch {
+	case len(check.Problems) > 0 && counts[resolution.Fixed] > 0:
+		return "PARTIAL CHECK: " + number(counts[resolution.Fixed]) + " fixed; the other earlier findings stay open"
+	case len(check.Problems) > 0:
+		return "CHECK FAILED: the earlier findings stay open"
+	case len(check.Results) == 0:
+		return "Nothing to check: no earlier finding is open"
+	}
+	var parts []string
+	for _, status := range []resolution.Status{resolution.Fixed, resolution.PartiallyFixed, resolution.NotFixed} {
+		if n := counts[status]; n > 0 {
+			parts = append(parts, number(n)+" "+statusLabel(status).text)
+		}
+	}
+	return "Check complete: " + strings.Join(parts, ", ")
+}
+
+func statusLabel(status resolution.Status) span {
+	switch status {
+	case resolution.Fixed:
+		return span{boldGreen, "fixed"}
+	case resolution.PartiallyFixed:
+		return span{boldYellow, "partly fixed"}
+	default:
+		return span{bold, "not fixed"}
+	}
+}
+
+func placeOf(j resolution.Judgement) string {
+	return location(reviewkit.Finding{Path: j.Path, Line: j.Line})
+}
+
+func (p *page) checkVerdict(check resolution.Result) {
+	badge := span{boldGreen, "✓"}
+	switch {
+	case len(check.Problems) > 0:
+		badge = span{boldRed, "✗"}
+	case slices.ContainsFunc(check.Results, func(j resolution.Judgement) bool { return j.Status != resolution.Fixed }):
+		badge = span{bold, "●"}
+	}
+	p.verdict(badge, checkVerdict(check)+".", check.Problems)
+}
+
+func (p *page) judgements(judgements []resolution.Judgement) {
+	for _, j := range judgements {
+		label := statusLabel(j.Status)
+		p.gap()
+		p.wrapped(span{label.ink, label.text + ": "}, p.inline(bold, Line(j.Title))...)
+		p.line(span{plain, indent}, span{cyan, Line(placeOf(j))})
+		p.address(indent, j.URL)
+		p.prose(indent, j.Explanation)
+		if j.Evidence != "" {
+			p.line(span{dim, indent + "Changed in " + Line(j.EvidencePath) + ": "}, span{plain, Truncate(Line(expandTabs(j.Evidence)), maxCodeWidth)})
+		}
+	}
+}
+
+// checkMarkdown starts with a heading of the given marks.
+func checkMarkdown(marks string, check resolution.Result) []string {
+	blocks := []string{marks + " " + checkVerdict(check), problemsMarkdown(check.Problems)}
+	for _, j := range check.Results {
+		where := codeSpan(placeOf(j))
+		if j.URL != "" {
+			where += " · " + link("thread", j.URL)
+		}
+		blocks = append(blocks, marks+"# "+statusLabel(j.Status).text+": "+title(j.Title), where, contain(j.Explanation))
+		if j.Evidence != "" {
+			blocks = append(blocks, "Changed in "+codeSpan(j.EvidencePath)+": "+codeSpan(expandTabs(j.Evidence)))
+		}
+	}
+	return blocks
+}
