@@ -47,11 +47,12 @@ func nameOf(p *period) string { return cmp.Or(ledger.ShortSHA(p.from), "an unkno
 
 func (j *job) describeFinding(id int, item *item) string {
 	e := item.entry
-	comment := text.Truncate(text.Clean(text.Paragraphs(e.Title, e.Body)), maxCommentBytes)
+	var comment strings.Builder
+	comment.WriteString(text.Truncate(text.Clean(text.Paragraphs(e.Title, e.Body)), maxCommentBytes))
 	if e.Thread != nil {
 		replies := e.Thread.Comments[1:]
 		for _, reply := range replies[max(len(replies)-maxReplies, 0):] {
-			comment += "\n\nReply from " + cmp.Or(reply.Author.Login, "a deleted user") + ":\n" + text.Truncate(text.Clean(reply.Body), maxReplyBytes)
+			comment.WriteString("\n\nReply from " + cmp.Or(reply.Author.Login, "a deleted user") + ":\n" + text.Truncate(text.Clean(reply.Body), maxReplyBytes))
 		}
 	}
 	then := fmt.Sprintf("%s, lines %d-%d", diffmap.FormatPath(e.Origin.Path), e.Origin.StartLine, e.Origin.Line)
@@ -59,7 +60,7 @@ func (j *job) describeFinding(id int, item *item) string {
 		then += ", which the pull request deleted"
 	}
 	return fmt.Sprintf("# Finding %d, raised at %s\n%s\nThe code then (%s):\n%sThe code now (%s):\n%s",
-		id, nameOf(item.period), text.Fence("finding", comment), then, item.then, diffmap.FormatPath(e.Path), strings.TrimSuffix(item.now, "\n"))
+		id, nameOf(item.period), text.Fence("finding", comment.String()), then, item.then, diffmap.FormatPath(e.Path), strings.TrimSuffix(item.now, "\n"))
 }
 
 func describeCommits(commits []reviewkit.Commit) string {

@@ -70,15 +70,10 @@ type Engine struct {
 // New returns an engine that reads from workspace and asks model. Options that
 // cannot work are [reviewkit.ErrInvalid].
 func New(model llm.LLM, workspace reviewkit.Workspace, opts Options) (*Engine, error) {
-	switch {
-	case model == nil || workspace == nil:
+	if model == nil || workspace == nil {
 		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "resolution.New needs a model and a workspace")
-	case opts.Temperature != nil && (*opts.Temperature < 0 || *opts.Temperature > 2):
-		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "Temperature is %v: use 0 to 2", *opts.Temperature)
-	case opts.Timeout < 0:
-		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "Timeout cannot be negative")
 	}
-	if err := opts.Limits.Validate(); err != nil {
+	if err := agent.CheckOptions(opts.Temperature, opts.Timeout, opts.Limits); err != nil {
 		return nil, err
 	}
 	ignore, err := glob.Compile(opts.Ignore...)

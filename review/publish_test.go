@@ -42,14 +42,14 @@ func TestFindingsPastTheCapAreKeptByTheSummaryForGood(t *testing.T) {
 	assert.Equal(t, 150, p.threads()[0].Line, "the worst comes first")
 	assert.Len(t, p.verdicts(), 1)
 	assert.Contains(t, p.summary(), "150 open findings (1 critical, 149 suggestion)")
-	var visible string
+	var visible strings.Builder
 	for _, comment := range p.comments() {
 		marker, rest, _ := strings.Cut(comment.Body, "\n")
 		assert.LessOrEqual(t, len(marker), 16_000)
-		visible += rest
+		visible.WriteString(rest)
 	}
 	for i := 1; i <= 150; i++ {
-		require.Contains(t, visible, fmt.Sprintf("[Fault %d.](", i))
+		require.Contains(t, visible.String(), fmt.Sprintf("[Fault %d.](", i))
 	}
 
 	writes := p.store.Writes()

@@ -158,6 +158,10 @@ func (r *Repo) Rebase(login, branch, onto string) (string, error) {
 // fetched by SHA, as they can on GitHub for a time.
 func (r *Repo) Prune() error {
 	defer r.srv.lock()()
+	// A rebase leaves a reflog, which would keep the commits alive.
+	if err := r.git.run("reflog", "expire", "--expire=now", "--all"); err != nil {
+		return err
+	}
 	if err := r.git.run("gc", "--quiet", "--prune=now"); err != nil {
 		return err
 	}

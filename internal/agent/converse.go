@@ -14,7 +14,7 @@ func Converse(ctx context.Context, caller *llm.Caller, task Task, done func() bo
 	c := newConversation(caller, task)
 	for repairs := 0; ; {
 		resp, err := c.turn(ctx)
-		fault := ""
+		var fault string
 		switch {
 		case err != nil:
 			return "", err

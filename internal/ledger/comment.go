@@ -35,6 +35,8 @@ func (l *Ledger) InlineComment(e *Entry) reviewkit.InlineComment {
 // bodyOf takes a finding's own words back out of its comment.
 func bodyOf(visible string) string {
 	_, body, _ := strings.Cut(strings.ReplaceAll(visible, "\r\n", "\n"), "\n\n")
+	// The suggestion was checked for the lines of an earlier commit.
+	body = strings.ReplaceAll(body, "```suggestion\n", "```\n")
 	return strings.TrimSpace(strings.TrimSuffix(body, unverifiedNote))
 }
 

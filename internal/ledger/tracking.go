@@ -50,3 +50,10 @@ func (b Bot) Tracking(comment reviewkit.Comment) (Tracking, bool) {
 	}
 	return state, marker.Kind == KindTracking
 }
+
+// AnswersReply reports whether comment is the bot's answer to a reply in one of its threads.
+func (b Bot) AnswersReply(comment reviewkit.Comment) bool {
+	marker, _ := b.Marker(comment)
+	event, ok := decode[Event](marker)
+	return ok && marker.Kind == KindEvent && event.Answers != ""
+}

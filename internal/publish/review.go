@@ -72,7 +72,7 @@ func (s *Session) submitNews(ctx context.Context, news []*ledger.Entry) error {
 			}
 			req.Comments = nil
 		default:
-			return fmt.Errorf("submitting the review: %w", err)
+			return err
 		}
 	}
 	return nil
