@@ -12,7 +12,10 @@ import (
 	"github.com/reviewkit/reviewkit/resolution"
 )
 
-const linesPerFile = 100
+const (
+	linesPerFile = 100
+	manyThreads  = 100
+)
 
 // BenchmarkReview measures the program, not a model: the built binary reviews a
 // generated change against a scripted server that answers at once. CPU time

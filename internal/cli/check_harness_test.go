@@ -21,9 +21,8 @@ import (
 )
 
 const (
-	faultyLine  = "for i := 1; i < len(prices); i++ {"
-	mendedLine  = "for i := range prices {"
-	manyThreads = 100
+	faultyLine = "for i := 1; i < len(prices); i++ {"
+	mendedLine = "for i := range prices {"
 )
 
 var findingHeading = regexp.MustCompile(`(?m)^# Finding (\d+)`)

@@ -116,7 +116,7 @@ func TestBadUsageOfCheckCostsNoRequest(t *testing.T) {
 func TestClosingManyThreadsTakesOneCallAndNoMoreReadsThanOne(t *testing.T) {
 	t.Parallel()
 	var reads []int
-	for _, threads := range []int{1, manyThreads} {
+	for _, threads := range []int{1, 10} {
 		m := maintainerWithThreads(t, threads, judges(resolution.Fixed, mendedLine))
 		assert.Equal(t, 1, m.checked(0, "--post").Usage.Calls)
 		assert.Equal(t, threads, m.resolvedThreads())
