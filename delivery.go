@@ -1,0 +1,61 @@
+package reviewkit
+
+import "context"
+
+// FixHost is a code host, as far as the resolve loop needs one. It may also be a [CI].
+type FixHost interface {
+	ThreadStore
+	PullRequestFinder
+	// PushAccess says how to push to a repository, and what is known to be refused.
+	PushAccess(ctx context.Context, req RepoRequest) (PushAccess, error)
+	// OpenPullRequest opens one, or returns the open one that has that head
+	// branch, so a repeat is harmless.
+	OpenPullRequest(ctx context.Context, req OpenPullRequestRequest) (PullRequest, error)
+}
+
+// RepoRequest asks about a repository.
+type RepoRequest struct {
+	Repo string
+}
+
+// PushAccess is what a credential can push to a repository.
+type PushAccess struct {
+	// Remote has the address and the credentials.
+	Remote Remote
+	// NoContents is set if it is known to be unable to push, and NoWorkflows if
+	// it is known to be unable to push a change to CI workflows.
+	NoContents, NoWorkflows bool
+}
+
+// OpenPullRequestRequest proposes one branch of a repository for another.
+type OpenPullRequestRequest struct {
+	Repo, HeadBranch, BaseBranch string
+	Title, Description           string
+}
+
+// CI is a host's continuous integration.
+type CI interface {
+	// CIRuns returns the latest state of everything that checks a commit.
+	CIRuns(ctx context.Context, req CIRequest) ([]CIRun, error)
+	// ApproveCIRun lets a run that is held go ahead.
+	ApproveCIRun(ctx context.Context, req ApproveCIRunRequest) error
+}
+
+// CIRequest names a commit.
+type CIRequest struct {
+	Repo, Commit string
+}
+
+// CIRun is one check, status or workflow run.
+type CIRun struct {
+	ID, Name, URL string
+	// State is [CheckRunning] for one that waits, and [CheckNeutral] for one that was skipped.
+	State CheckState
+	// Held is set while it waits for approval.
+	Held bool
+}
+
+// ApproveCIRunRequest names a run that is held.
+type ApproveCIRunRequest struct {
+	Repo, RunID string
+}
