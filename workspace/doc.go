@@ -7,7 +7,10 @@
 // For a repository on a code host, [Fetch] gets the commits into a cached
 // mirror, with no checkout.
 //
-// The repository's index, refs, objects and files are only read. Whatever git
+// To change code, [Repository.Worktree] makes a private checkout, which can
+// merge, commit and push.
+//
+// Short of a push to it, the repository is only read. Whatever git
 // must write (a snapshot of the working tree, or objects that a partial clone
 // lacks) goes to a private directory that [Repository.Close] removes. Content
 // is read where git sees no configuration and no attributes, so neither the

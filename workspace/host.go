@@ -22,7 +22,7 @@ const (
 	hostRemote = "host"
 )
 
-// host is a repository to fetch from.
+// host is a repository to fetch from or push to.
 type host struct {
 	url, protocol string
 	credentials   func(ctx context.Context, refresh bool) (reviewkit.Credentials, error)
@@ -60,33 +60,39 @@ func parseURL(raw string) (address, protocol string, err error) {
 	return "", "", reviewkit.Errorf(reviewkit.ErrInvalid, "cannot fetch from this kind of URL: give an https or http one, or an absolute path")
 }
 
-// fetch gets refspecs into the repository of a sealed git. So of the user's
-// settings only those in [host.settings] apply, and no credential helper does.
+// fetch gets refspecs into the repository of a sealed git.
 func (h *host) fetch(ctx context.Context, sealed git, refspecs []string, flags ...string) error {
-	settings, err := h.settings(ctx, sealed.dir)
-	if err != nil {
-		return err
-	}
 	if h.partial {
 		flags = append(flags, withoutBlobs)
 	}
-	attempt := func(refresh bool) error {
+	_, err := h.contact(ctx, sealed, hostFaults, strings.Join(refspecs, "\n")+"\n", fetchArgs(hostRemote, flags...)...)
+	return err
+}
+
+// contact runs a command that talks to the host. Its git is sealed, so of the
+// user's settings only those in [host.settings] apply, and no credential helper does.
+func (h *host) contact(ctx context.Context, sealed git, faults []hostFault, input string, args ...string) (string, error) {
+	settings, err := h.settings(ctx, sealed.dir)
+	if err != nil {
+		return "", err
+	}
+	attempt := func(refresh bool) (string, error) {
 		header, secrets, err := h.authorization(ctx, refresh)
 		if err != nil {
-			return err
+			return "", err
 		}
-		_, err = sealed.withEnv(
+		return sealed.withEnv(
 			"GIT_CONFIG_PARAMETERS="+quoteSettings(slices.Concat(settings, header)),
 			"GIT_ALLOW_PROTOCOL="+h.protocol, "GIT_ASKPASS=",
 		).explainedBy(func(stderr string, err error) error {
-			return h.explain(stderr, err, secrets, sealed.explain)
-		}).feed(ctx, strings.Join(refspecs, "\n")+"\n", fetchArgs(hostRemote, flags...)...)
-		return err
+			return h.explain(faults, stderr, err, secrets, sealed.explain)
+		}).feed(ctx, input, args...)
 	}
-	if err = attempt(false); errors.Is(err, errRefused) && h.credentials != nil {
+	out, err := attempt(false)
+	if errors.Is(err, errRefused) && h.credentials != nil {
 		return attempt(true)
 	}
-	return err
+	return out, err
 }
 
 // fetchArgs are for a fetch that reads its refspecs, and changes nothing else.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -16,7 +17,7 @@ var (
 	errNotOffered = errors.New("ref or object not offered")
 )
 
-// A hostFault is a known way for a fetch to fail.
+// A hostFault is a known way for a fetch or a push to fail.
 type hostFault struct {
 	sign        *regexp.Regexp
 	kind, cause error
@@ -24,7 +25,10 @@ type hostFault struct {
 	advice string
 }
 
-const httpStatus = `(returned error:|HTTP) `
+const (
+	httpStatus   = `(returned error:|HTTP) `
+	noRepository = `repository '.*' not found|not appear to be a git repository|is this a git repository|` + httpStatus + `404`
+)
 
 // hostFaults are tried in order. The last matches anything.
 var hostFaults = []hostFault{
@@ -41,7 +45,7 @@ var hostFaults = []hostFault{
 		reviewkit.ErrForbidden, errRefused, "refused access: give the token permission to read the repository's contents",
 	},
 	{
-		regexp.MustCompile(`repository '.*' not found|not appear to be a git repository|is this a git repository|` + httpStatus + `404`),
+		regexp.MustCompile(noRepository),
 		reviewkit.ErrNotFound, nil, "is not a repository: check its name, and that the token can see it",
 	},
 	{
@@ -74,9 +78,36 @@ var hostFaults = []hostFault{
 	},
 }
 
-// explain gives a failed fetch its kind and cure. Local, if set, may blame the
+// pushFaults are those of a push, and of the look at its branch.
+var pushFaults = slices.Concat([]hostFault{
+	{
+		regexp.MustCompile(`\[remote rejected\] .* \((cannot lock ref|failed to (lock|update ref)|unpacker error|Internal Server Error|failure\))`),
+		reviewkit.ErrUnavailable, nil, "could not store the push: try again",
+	},
+	{
+		regexp.MustCompile(`\[rejected\]`),
+		reviewkit.ErrConflict, nil, "has other commits on the branch: start again from its new head",
+	},
+	{
+		regexp.MustCompile(`\[remote rejected\]`),
+		reviewkit.ErrForbidden, nil, "refused the push: meet its rule, or apply the patch by hand",
+	},
+	{
+		regexp.MustCompile(httpStatus + `403`),
+		reviewkit.ErrForbidden, errRefused, "refused the push: give the token permission to write the repository's contents",
+	},
+	{
+		regexp.MustCompile(noRepository),
+		reviewkit.ErrForbidden, nil, "is gone, or hidden from the token: check its name, and that the token can see it",
+	},
+}, hostFaults[:len(hostFaults)-1], []hostFault{{
+	regexp.MustCompile(``),
+	reviewkit.ErrUnavailable, nil, "could not be pushed to: check the network and any proxy, then try again",
+}})
+
+// explain gives a failed contact its kind and cure. Local, if set, may blame the
 // receiving repository.
-func (h *host) explain(stderr string, err error, secrets []string, local func(string, error) error) error {
+func (h *host) explain(faults []hostFault, stderr string, err error, secrets []string, local func(string, error) error) error {
 	// What the host says is for people: it may hold any words, and even our token.
 	var gitsOwn strings.Builder
 	for line := range strings.Lines(stderr) {
@@ -88,7 +119,7 @@ func (h *host) explain(stderr string, err error, secrets []string, local func(st
 		stderr = strings.ReplaceAll(stderr, secret, "***")
 	}
 	detail := strings.Join(strings.FieldsFunc(reason(stderr, errors.New("git gave no reason")), unicode.IsControl), " ")
-	for _, fault := range hostFaults {
+	for _, fault := range faults {
 		if fault.sign.MatchString(gitsOwn.String()) {
 			err = &reviewkit.Error{Kind: fault.kind, Message: fmt.Sprintf("%s %s (%.400s)", h.url, fault.advice, detail), Err: fault.cause}
 			break

@@ -51,6 +51,23 @@ func (r *Repository) resolveWithTrees(ctx context.Context, revision string) (str
 	return sha, nil
 }
 
+// resolveWithFiles is resolve, for a commit whose files will all be read.
+func (r *Repository) resolveWithFiles(ctx context.Context, revision string) (string, error) {
+	sha, err := r.resolveWithTrees(ctx, revision)
+	if err != nil || r.promisor == "" {
+		return sha, err
+	}
+	var entries []entry
+	err = r.walk(ctx, sha, reviewkit.Scope{}, func(e entry) error {
+		entries = append(entries, e)
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return sha, r.fetchBlobs(ctx, entries)
+}
+
 // fetchBlobs gets the content of those entries that a partial clone lacks. Git
 // would fetch them itself, but with a process and a request for each.
 func (r *Repository) fetchBlobs(ctx context.Context, entries []entry) error {

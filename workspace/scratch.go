@@ -24,15 +24,20 @@ func makeScratch(parent string, where layout) (string, error) {
 }
 
 func fillScratch(dir string, where layout) error {
-	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-	borrowed := escape.Replace(filepath.ToSlash(filepath.Join(where.commonDir, "objects")))
 	return errors.Join(
 		initBare(dir, where.objectFormat),
-		writeFile(dir, "objects/info/alternates", `"`+borrowed+"\"\n"),
+		borrowObjects(dir, filepath.Join(where.commonDir, "objects")),
 		// The directory may lie inside the working tree.
 		writeFile(dir, ".gitignore", "*\n"),
 	)
 }
+
+func borrowObjects(gitDir, objects string) error {
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+	return writeFile(gitDir, "objects/info/alternates", `"`+escape.Replace(filepath.ToSlash(objects))+"\"\n")
+}
+
+func (r *Repository) scratchObjects() string { return filepath.Join(r.scratch, "objects") }
 
 // initBare makes an empty bare repository. It is written by hand because git
 // init would copy the user's template.
