@@ -40,6 +40,9 @@ type Config struct {
 	Logins     []string      `json:"logins" validate:"dive,required,login" jsonschema:"The other accounts that the same bot writes as, such as github-actions[bot]."`
 	Resolution Resolution    `json:"resolution" jsonschema:"The check of whether earlier findings were fixed."`
 	Resolve    Resolve       `json:"resolve" jsonschema:"The loop that fixes findings."`
+	Mention    Agent         `json:"mention" jsonschema:"The agent that answers questions."`
+	Skip       Skip          `json:"skip" jsonschema:"The pull requests that a bot does not review unasked."`
+	Access     Access        `json:"access" jsonschema:"Who may set a bot to work."`
 }
 
 // Default returns the settings of a repository that has no file.
@@ -56,7 +59,7 @@ type Defaults struct {
 	Model string `json:"model,omitempty" jsonschema:"The model of agents that name none, as provider/model."`
 }
 
-// Agent holds the keys that reviewers, the verifier and the resolution check share.
+// Agent holds the keys that every agent has.
 type Agent struct {
 	Enabled bool   `json:"enabled" default:"true" jsonschema:"Whether this agent runs."`
 	Prompt  string `json:"prompt,omitempty" jsonschema:"Replaces the built-in prompt. The output format is always added."`

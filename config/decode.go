@@ -74,6 +74,10 @@ func (d *document) decodeValue(path string, line int, value hujson.Value, target
 			d.decodeObject(path, written, target)
 			return
 		}
+		if target.Type() == reflect.TypeFor[*Config]() {
+			d.nested = written
+			return
+		}
 	case *hujson.Array:
 		if target.Kind() == reflect.Slice {
 			d.decodeList(path, written.Elements, target)

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tailscale/hujson"
+
 	"github.com/reviewkit/reviewkit"
 )
 
@@ -19,10 +21,13 @@ const maxListed = 100
 type document struct {
 	name     string
 	revision string // empty for a file on disk
+	// readsEveryPrompt has the prompt files of disabled agents read too.
+	readsEveryPrompt bool
 
 	lineStarts []int
 	lines      map[string]int  // the line of each key that the file sets
 	refused    map[string]bool // keys that have a problem
+	nested     *hujson.Object  // the config inside an operator's file, left for later
 	problems   []problem
 	tooLarge   bool
 }
@@ -41,6 +46,23 @@ func (d *document) source() string {
 		return d.name
 	}
 	return d.name + "@" + d.revision
+}
+
+// documentOf undoes source, for errors about a config that is already loaded.
+func documentOf(source string) *document {
+	if revision, ok := strings.CutPrefix(source, Path+"@"); ok {
+		return newDocument(Path, revision)
+	}
+	return newDocument(cmp.Or(source, "config"), "")
+}
+
+// wrap words a cause as err words a problem, and keeps its kind. The revision
+// comes last, so that the rest reads the same wherever the file is the same.
+func (d *document) wrap(cause error) error {
+	if d.revision == "" {
+		return fmt.Errorf("%s: %w", d.name, cause)
+	}
+	return fmt.Errorf("%s: %w (at %s)", d.name, cause, d.revision)
 }
 
 func (d *document) indexLines(text string) {

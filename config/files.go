@@ -73,7 +73,7 @@ func symlink(name string) file {
 }
 
 // revisionTree reads a revision, each time with one request.
-func revisionTree(ctx context.Context, ws reviewkit.Workspace, revision string) tree {
+func revisionTree(ctx context.Context, ws Reader, revision string) tree {
 	return func(names []string) (map[string]file, error) {
 		// The folders are asked for too, or a file behind a link would look absent.
 		var probes []string

@@ -94,6 +94,9 @@ const everyKey = `{
   "limits": {"maxTokens": 2e6, "maxComments": 0, "maxConcurrent": 2, "timeout": "1h30m"},
   "verdict": {"approve": true, "requestChanges": true},
   "logins": ["github-actions[bot]", "alice"],
+  "mention": {"enabled": true, "prompt": "Be brief.", "model": "anthropic/small"},
+  "skip": {"drafts": false, "authors": ["dependabot[bot]"], "labels": ["no review"], "baseBranches": ["release/*"], "titleWords": ["WIP"]},
+  "access": {"ask": "anyone", "reviewOutsiders": true, "label": "review me", "runsPerHour": 5},
   "resolve": {
     "maxRounds": 3, "minSeverity": "info", "allowUnchecked": true, "supersede": false, "ciTimeout": "0s",
     "setup": "npm ci",

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path"
@@ -12,25 +13,53 @@ import (
 	"github.com/reviewkit/reviewkit"
 )
 
+// Reader reads files at a revision. A [reviewkit.Workspace] is one.
+type Reader interface {
+	Read(ctx context.Context, req reviewkit.ReadRequest) ([]reviewkit.File, error)
+}
+
 // Load reads [Path] at a revision, and its prompt files at the same one. With
-// no such file it returns [Default]. The workspace's own errors pass through.
-func Load(ctx context.Context, ws reviewkit.Workspace, revision string) (Config, error) {
-	return loadRepository(newDocument(Path, revision), revisionTree(ctx, ws, revision))
+// no such file it returns [Default]. The reader's own errors pass through.
+func Load(ctx context.Context, files Reader, revision string) (Config, error) {
+	return Operator{}.Load(ctx, files, revision)
 }
 
 // LoadDir is [Load] for the working tree at root. It reads nothing outside
 // root, nothing in .git and nothing through a symbolic link.
-func LoadDir(root string) (Config, error) {
-	root = filepath.Clean(root)
-	return loadRepository(newDocument(filepath.Join(root, Path), ""), dirTree(root))
-}
+func LoadDir(root string) (Config, error) { return Operator{}.LoadDir(root) }
 
 // LoadFile reads the settings at path, which must exist, for the working tree
 // at root. Prompt files are looked for under root and beside the file. A file
 // outside root looks beside itself first, so that the tree under review cannot
 // replace its prompts. An empty root means that there is no working tree.
-func LoadFile(path, root string) (Config, error) {
-	return newDocument(path, "").load(readBounded(os.Open, path), promptPlaces(filepath.Dir(path), root))
+func LoadFile(path, root string) (Config, error) { return Operator{}.LoadFile(path, root) }
+
+// Load is the package's [Load] under this operator: the repository's keys
+// override the defaults, and [Operator.Apply] has the last word.
+func (o Operator) Load(ctx context.Context, files Reader, revision string) (Config, error) {
+	repository := revisionTree(ctx, files, revision)
+	return o.loadRepository(newDocument(Path, revision), repository, placesIn(repository))
+}
+
+// LoadSettings is [Operator.Load] with exactly one Read. It leaves prompt files
+// unread, so its result serves to decide on a job, and not to run one.
+func (o Operator) LoadSettings(ctx context.Context, files Reader, revision string) (Config, error) {
+	return o.loadRepository(newDocument(Path, revision), revisionTree(ctx, files, revision), nil)
+}
+
+// LoadDir is the package's [LoadDir] under this operator.
+func (o Operator) LoadDir(root string) (Config, error) {
+	root = filepath.Clean(root)
+	return o.loadRepository(newDocument(filepath.Join(root, Path), ""), dirTree(root), placesIn(dirTree(root)))
+}
+
+// LoadFile is the package's [LoadFile] under this operator.
+func (o Operator) LoadFile(path, root string) (Config, error) {
+	return o.load(newDocument(path, ""), readBounded(os.Open, path), promptPlaces(filepath.Dir(path), root))
+}
+
+func placesIn(repository tree) []place {
+	return []place{{repository, []string{".", path.Dir(Path)}}}
 }
 
 func promptPlaces(configDir, root string) []place {
@@ -55,30 +84,42 @@ func realPath(dir string) string {
 	return dir
 }
 
-func loadRepository(d *document, repository tree) (Config, error) {
+func (o Operator) loadRepository(d *document, repository tree, places []place) (Config, error) {
 	files, err := repository([]string{Path})
 	if err != nil {
 		return Config{}, err
 	}
 	found, ok := files[Path]
 	if !ok {
-		return Default(), nil
+		return o.Apply(o.defaults())
 	}
-	return d.load(found, []place{{repository, []string{".", path.Dir(Path)}}})
+	return o.load(d, found, places)
 }
 
-func (d *document) load(found file, places []place) (Config, error) {
+func (o Operator) load(d *document, found file, places []place) (Config, error) {
 	if found.err != nil {
 		return Config{}, d.unreadable(found.err)
 	}
 	object := d.parse(found.data)
-	if object == nil || d.refuseNewerVersion(object) {
+	if object == nil {
 		return Config{}, d.err()
 	}
+	cfg, err := o.decode(d, object, places)
+	if err = cmp.Or(err, d.err()); err != nil {
+		return Config{}, err
+	}
+	return o.Ceilings.clamp(cfg), nil
+}
 
-	cfg := Default()
+// decode lays an object over the defaults, and leaves its problems in d. With
+// no places, it reads no prompt file.
+func (o Operator) decode(d *document, object *hujson.Object, places []place) (Config, error) {
+	if d.refuseNewerVersion(object) {
+		return Config{}, nil
+	}
+	cfg := o.defaults()
 	cfg.Source = d.source()
-	target := reflect.ValueOf(&cfg).Elem()
+	target, reviewers := reflect.ValueOf(&cfg).Elem(), cfg.Reviewers
 	d.decodeObject("", object, target)
 	if d.has("context") && !d.has("context.enabled") {
 		cfg.Context.Enabled = true
@@ -86,14 +127,13 @@ func (d *document) load(found file, places []place) (Config, error) {
 	if err := d.validate(target); err != nil {
 		return Config{}, err
 	}
-	cfg.Reviewers = d.effectiveReviewers(cfg.Reviewers)
-	if err := d.readPrompts(&cfg, places); err != nil {
-		return Config{}, err
+	cfg.Reviewers = d.effectiveReviewers(cfg.Reviewers, reviewers)
+	o.refuseModels(d, cfg)
+	if len(places) == 0 {
+		return cfg, nil
 	}
-	if err := d.err(); err != nil {
-		return Config{}, err
-	}
-	return cfg, nil
+	err := d.readPrompts(&cfg, places)
+	return cfg, err
 }
 
 // refuseNewerVersion comes first, since a newer format's keys are not mistakes.

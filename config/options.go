@@ -106,7 +106,7 @@ func (c Config) modelLimits() llm.Limits {
 func (c Config) enabledReviewers(picker modelPicker) ([]review.Reviewer, error) {
 	// The engine would take an empty list for the built-in reviewers.
 	if len(c.Reviewers) > 0 && !anyEnabled(c.Reviewers) {
-		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "%s: reviewers: %w", c.Source, errNoReviewer)
+		return nil, picker.source.wrap(reviewkit.Errorf(reviewkit.ErrInvalid, "reviewers: %w", errNoReviewer))
 	}
 	var reviewers []review.Reviewer
 	for i, r := range c.Reviewers {
@@ -125,13 +125,13 @@ func (c Config) enabledReviewers(picker modelPicker) ([]review.Reviewer, error) 
 // modelPicker gives agents that name the same model the same value, which lets
 // the engine share a prompt cache between them.
 type modelPicker struct {
-	source string
+	source *document
 	models Models
 	made   map[string]llm.LLM
 }
 
 func (c Config) newPicker(models Models) modelPicker {
-	return modelPicker{source: c.Source, models: models, made: map[string]llm.LLM{}}
+	return modelPicker{source: documentOf(c.Source), models: models, made: map[string]llm.LLM{}}
 }
 
 // pick returns the agent's own model, or nil. It refuses an agent that cannot
@@ -139,17 +139,17 @@ func (c Config) newPicker(models Models) modelPicker {
 func (p modelPicker) pick(agent keyedAgent) (llm.LLM, error) {
 	switch {
 	case agent.awaitsPrompt():
-		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "%s: %s.promptFile was never read: load the config, or set Prompt", p.source, agent.path)
+		return nil, p.source.wrap(reviewkit.Errorf(reviewkit.ErrInvalid, "%s.promptFile was never read: load the config, or set Prompt", agent.path))
 	case !agent.Enabled || agent.Model == "":
 		return nil, nil
 	case p.models == nil:
-		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "%s: %s.model is %q: pass a Models function that makes it", p.source, agent.path, agent.Model)
+		return nil, p.source.wrap(reviewkit.Errorf(reviewkit.ErrInvalid, "%s.model is %q: pass a Models function that makes it", agent.path, agent.Model))
 	}
 	model, ok := p.made[agent.Model]
 	if !ok {
 		var err error
 		if model, err = p.models(agent.Model); err != nil {
-			return nil, fmt.Errorf("%s: %s.model: %w", p.source, agent.path, err)
+			return nil, p.source.wrap(fmt.Errorf("%s.model: %w", agent.path, err))
 		}
 		p.made[agent.Model] = model
 	}

@@ -19,7 +19,7 @@ type keyedAgent struct {
 }
 
 func (c *Config) agents() []keyedAgent {
-	agents := []keyedAgent{{"verifier", &c.Verifier.Agent}, {"resolution", &c.Resolution.Agent}}
+	agents := []keyedAgent{{"verifier", &c.Verifier.Agent}, {"resolution", &c.Resolution.Agent}, {"mention", &c.Mention}}
 	for i := range c.Reviewers {
 		agents = append(agents, keyedAgent{elementKey("reviewers", i), &c.Reviewers[i].Agent})
 	}
@@ -31,8 +31,9 @@ func (a keyedAgent) awaitsPrompt() bool { return a.Enabled && a.PromptFile != ""
 // readPrompts moves the text of each enabled agent's prompt file into its Prompt.
 func (d *document) readPrompts(cfg *Config, places []place) error {
 	waiting := slices.DeleteFunc(cfg.agents(), func(a keyedAgent) bool {
+		wanted := a.awaitsPrompt() || d.readsEveryPrompt && a.PromptFile != ""
 		// A refused list may be far too long to read a file for each entry.
-		return !a.awaitsPrompt() || d.refused["reviewers"] && strings.HasPrefix(a.path, "reviewers")
+		return !wanted || d.refused["reviewers"] && strings.HasPrefix(a.path, "reviewers")
 	})
 	for _, p := range places {
 		var err error

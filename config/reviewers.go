@@ -22,13 +22,17 @@ func anyEnabled(reviewers []Reviewer) bool {
 	return slices.ContainsFunc(reviewers, func(r Reviewer) bool { return r.Enabled })
 }
 
-// effectiveReviewers returns the reviewers that a file's list stands for.
-func (d *document) effectiveReviewers(listed []Reviewer) []Reviewer {
+// effectiveReviewers returns the reviewers that a file's list stands for. A list
+// that only disables some keeps the rest of the defaults.
+func (d *document) effectiveReviewers(listed, defaults []Reviewer) []Reviewer {
 	d.refuseDuplicateNames(listed)
 	if anyEnabled(listed) {
 		return listed
 	}
-	reviewers := builtinReviewers()
+	reviewers := slices.Clone(defaults)
+	if len(reviewers) == 0 {
+		reviewers = builtinReviewers()
+	}
 	var names []string
 	for _, builtin := range reviewers {
 		names = append(names, builtin.Name)

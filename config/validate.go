@@ -53,7 +53,9 @@ func textRules() map[string]func(string) error {
 			_, err := confine(".", name)
 			return err
 		},
-		"login": checkLogin,
+		"login":    checkLogin,
+		"nameglob": checkNameGlob,
+		"repoglob": checkRepoGlob,
 	}
 }
 

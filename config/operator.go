@@ -1,0 +1,148 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"strings"
+)
+
+// Operator is the settings of whoever runs the bot. They outrank every
+// repository's. The zero value is live, allows every repository and model, has
+// no ceilings and does not let the bot resolve.
+type Operator struct {
+	// Mode is live if empty.
+	Mode Mode `json:"mode,omitempty" default:"live" validate:"oneof=off shadow live"`
+	// Repositories and Models are globs of owner/name and of provider/model. An
+	// empty list allows all.
+	Repositories []string `json:"repositories,omitempty" validate:"dive,required,repoglob"`
+	Models       []string `json:"models,omitempty" validate:"dive,required,nameglob"`
+	// Defaults are what a repository's keys override, one by one. Nil means
+	// [Default].
+	Defaults *Config  `json:"defaults,omitempty" validate:"-"`
+	Ceilings Ceilings `json:"ceilings,omitzero"`
+	// DailyTokens take a store to count, so only a server enforces them.
+	DailyTokens DailyTokens `json:"dailyTokens,omitzero"`
+	// AllowResolve lets the bot run the resolve loop when asked.
+	AllowResolve bool `json:"allowResolve,omitempty"`
+	// AllowFixerOnOutsiders lets an external fixer, which holds a model's key, run
+	// on the pull request of someone who cannot write to the repository.
+	AllowFixerOnOutsiders bool `json:"allowFixerOnOutsiders,omitempty"`
+}
+
+// Mode says how much a bot does.
+type Mode string
+
+// The modes.
+const (
+	// ModeOff does nothing.
+	ModeOff Mode = "off"
+	// ModeShadow does the work, and writes nothing to the code host.
+	ModeShadow Mode = "shadow"
+	ModeLive   Mode = "live"
+)
+
+// Ceilings bound the keys of the same names in [Limits], [Access] and
+// [Resolve]. Zero is no ceiling.
+type Ceilings struct {
+	MaxTokens     int      `json:"maxTokens,omitempty" validate:"omitempty,min=1"`
+	MaxComments   int      `json:"maxComments,omitempty" validate:"omitempty,min=1"`
+	MaxConcurrent int      `json:"maxConcurrent,omitempty" validate:"omitempty,min=1"`
+	Timeout       Duration `json:"timeout,omitempty"`
+	RunsPerHour   int      `json:"runsPerHour,omitempty" validate:"omitempty,min=1"`
+	MaxRounds     int      `json:"maxRounds,omitempty" validate:"omitempty,min=1"`
+}
+
+// DailyTokens cap the tokens spent in one day. Zero is no cap.
+type DailyTokens struct {
+	Total         int `json:"total,omitempty" validate:"omitempty,min=1"`
+	PerRepository int `json:"perRepository,omitempty" validate:"omitempty,min=1"`
+}
+
+// Allows reports whether the bot may work on a repository, named as owner/name.
+func (o Operator) Allows(repo string) bool {
+	return len(o.Repositories) == 0 || matchesAny(o.Repositories, repo)
+}
+
+// AllowsModel reports whether a model, named as provider/model, may be called.
+func (o Operator) AllowsModel(name string) bool {
+	return len(o.Models) == 0 || matchesAny(o.Models, name)
+}
+
+// Default returns the settings of a repository that has no file.
+func (o Operator) Default() Config { return o.Ceilings.clamp(o.defaults()) }
+
+// defaults returns a copy that shares nothing with the operator's own.
+func (o Operator) defaults() Config {
+	if o.Defaults == nil {
+		return Default()
+	}
+	cfg := *o.Defaults
+	unshare(reflect.ValueOf(&cfg).Elem())
+	return cfg
+}
+
+// Apply lowers a config to the ceilings. One that names a model outside the
+// operator's list is [reviewkit.ErrInvalid].
+func (o Operator) Apply(cfg Config) (Config, error) {
+	d := documentOf(cfg.Source)
+	o.refuseModels(d, cfg)
+	if err := d.err(); err != nil {
+		return Config{}, err
+	}
+	return o.Ceilings.clamp(cfg), nil
+}
+
+func (o Operator) refuseModels(d *document, cfg Config) {
+	check := func(parent, model string) {
+		if model != "" && !o.AllowsModel(model) {
+			d.refuse(joinKey(parent, "model"),
+				fmt.Errorf("the operator does not allow %s: use one that matches %s", quote(model), strings.Join(o.Models, ", ")))
+		}
+	}
+	check("defaults", cfg.Defaults.Model)
+	for _, agent := range cfg.agents() {
+		if agent.Enabled {
+			check(agent.path, agent.Model)
+		}
+	}
+}
+
+func (c Ceilings) clamp(cfg Config) Config {
+	lower(&cfg.Limits.MaxTokens, c.MaxTokens)
+	lower(&cfg.Limits.MaxConcurrent, c.MaxConcurrent)
+	lower(&cfg.Limits.Timeout, c.Timeout)
+	lower(&cfg.Access.RunsPerHour, c.RunsPerHour)
+	lower(&cfg.Resolve.MaxRounds, c.MaxRounds)
+	if cfg.Limits.MaxComments > 0 {
+		lower(&cfg.Limits.MaxComments, c.MaxComments)
+	}
+	return cfg
+}
+
+// lower takes a value that is unset for one over the ceiling, since an engine
+// would give it a default of its own.
+func lower[T int | Duration](value *T, ceiling T) {
+	if ceiling > 0 {
+		*value = min(cmp.Or(max(*value, 0), ceiling), ceiling)
+	}
+}
+
+// unshare replaces the lists and pointers below a value with copies.
+func unshare(value reflect.Value) {
+	switch kind := value.Kind(); {
+	case kind == reflect.Struct:
+		for i := range value.NumField() {
+			unshare(value.Field(i))
+		}
+	case kind == reflect.Slice:
+		value.Set(reflect.AppendSlice(reflect.MakeSlice(value.Type(), 0, value.Len()), value))
+		for i := range value.Len() {
+			unshare(value.Index(i))
+		}
+	case kind == reflect.Pointer && !value.IsNil():
+		copied := reflect.New(value.Type().Elem())
+		copied.Elem().Set(value.Elem())
+		value.Set(copied)
+	}
+}
