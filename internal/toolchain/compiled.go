@@ -1,0 +1,85 @@
+package toolchain
+
+import "strings"
+
+func goSettings() []string { return withEndings(".golangci", ".yml", ".yaml", ".toml", ".json") }
+
+// gofmt succeeds even when it lists files, and would descend into others' code.
+const gofmtCheck = `diff=$(find . \( -name vendor -o -name testdata -o -name node_modules -o -name '.?*' \) -prune ` +
+	`-o -type f -name '*.go' -exec gofmt -d {} + 2>&1) && [ -z "$diff" ] || { printf '%s\n' "$diff"; exit 1; }`
+
+func goRecipe(root files) recipe {
+	if !root.has("go.mod", "go.work") {
+		return recipe{}
+	}
+	packages := "./..."
+	if root.has("go.work") {
+		packages = `$(go list -m -f '{{.Path}}/...')`
+	}
+	r := recipe{
+		setup: []string{"go mod download"},
+		checks: [stages]Check{
+			test:   {"go test", "go test " + packages},
+			format: {"gofmt", gofmtCheck},
+			lint:   {"go vet", "go vet " + packages},
+			build:  {"go build", "go build -o /dev/null " + packages},
+		},
+	}
+	if root.has(goSettings()...) {
+		r.checks[lint] = Check{"golangci-lint", "golangci-lint run " + packages}
+	}
+	return r
+}
+
+func cargoSettings() []string {
+	return []string{"rustfmt.toml", ".rustfmt.toml", "clippy.toml", ".clippy.toml"}
+}
+
+func cargoRecipe(root files) recipe {
+	if !root.has("Cargo.toml") {
+		return recipe{}
+	}
+	const flags = ` --workspace --offline --target-dir "$HOME/cargo-target"`
+	r := recipe{
+		setup: []string{"cargo fetch"},
+		checks: [stages]Check{
+			test:  {"cargo test", "cargo test" + flags},
+			build: {"cargo build", "cargo build --all-targets" + flags},
+		},
+	}
+	if root.has("rustfmt.toml", ".rustfmt.toml") {
+		r.checks[format] = Check{"cargo fmt", "cargo fmt --all --check"}
+	}
+	if root.has("clippy.toml", ".clippy.toml") || strings.Contains(root["Cargo.toml"], "lints.clippy") {
+		r.checks[lint] = Check{"cargo clippy", "cargo clippy --all-targets" + flags}
+	}
+	return r
+}
+
+func mavenRecipe(root files) recipe {
+	pom, ok := root["pom.xml"]
+	if !ok {
+		return recipe{}
+	}
+	const mvn = `mvn --batch-mode -Dmaven.repo.local="$HOME/.m2/repository" `
+	r := recipe{checks: [stages]Check{
+		test:  {"mvn test", mvn + "--offline test"},
+		build: {"mvn verify", mvn + "--offline -DskipTests verify"},
+	}}
+	goals := "verify"
+	if strings.Contains(pom, "spotless-maven-plugin") {
+		r.checks[format] = Check{"mvn spotless", mvn + "--offline spotless:check"}
+		goals += " spotless:check"
+	}
+	if strings.Contains(pom, "maven-checkstyle-plugin") {
+		r.checks[lint] = Check{"mvn checkstyle", mvn + "--offline checkstyle:check"}
+		goals += " checkstyle:check"
+	}
+	r.setup = []string{mvn + "--no-transfer-progress org.apache.maven.plugins:maven-dependency-plugin:3.8.1:go-offline"}
+	// Plugins fetch more as they run, the test provider for one. Whether they
+	// pass is for the checks to say.
+	for goal := range strings.FieldsSeq(goals) {
+		r.setup = append(r.setup, mvn+"--no-transfer-progress --fail-never -Dmaven.test.failure.ignore "+goal)
+	}
+	return r
+}

@@ -1,0 +1,116 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+)
+
+// Kind is a way to confine commands.
+type Kind string
+
+// The kinds of sandbox.
+const (
+	// Bubblewrap runs the host's toolchains in Linux namespaces. It is the default.
+	Bubblewrap Kind = "bwrap"
+	// Docker and Podman run each command in a container of [Options.Image].
+	Docker Kind = "docker"
+	Podman Kind = "podman"
+	// None confines nothing. It only gives commands a clean environment.
+	None Kind = "none"
+)
+
+// ParseKind returns the kind of that name. An empty name is [Bubblewrap].
+func ParseKind(name string) (Kind, error) {
+	switch kind := Kind(name); kind {
+	case "", "bubblewrap":
+		return Bubblewrap, nil
+	case Bubblewrap, Docker, Podman, None:
+		return kind, nil
+	}
+	return "", invalidf("unknown sandbox %q: use bwrap, docker, podman or none", name)
+}
+
+func (k Kind) isContainer() bool { return k == Docker || k == Podman }
+
+// Options are the operator's settings, never a repository's. The zero value is
+// bubblewrap with nothing passed in.
+type Options struct {
+	Kind Kind
+	// Image is the container image, for Docker and Podman alone.
+	Image string
+	// Env names variables of this process that every command gets as they are.
+	Env []string
+	// Mounts are absolute paths that every command may read. One under the
+	// user's home also appears at the same place under the command's HOME.
+	Mounts []string
+	// CacheDir is where a runner keeps its HOME and /tmp until it is closed.
+	// Runners share nothing in it. The default is [os.TempDir].
+	CacheDir string
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// checked returns a valid copy, with the defaults filled in.
+func (o Options) checked() (Options, error) {
+	var err error
+	if o.Kind, err = ParseKind(string(o.Kind)); err != nil {
+		return o, err
+	}
+	switch {
+	case o.Kind.isContainer() && o.Image == "":
+		return o, invalidf("the %s sandbox needs an image: name one that has the project's toolchain", o.Kind)
+	case !o.Kind.isContainer() && o.Image != "":
+		return o, invalidf("the %s sandbox takes no image: choose docker or podman, or leave the image out", o.Kind)
+	case strings.HasPrefix(o.Image, "-"):
+		return o, invalidf("%q is not an image: give a name such as golang:1.26", o.Image)
+	}
+	for i, name := range o.Env {
+		if !variableName.MatchString(name) {
+			// The entry may hold a secret, so it is not quoted.
+			return o, invalidf("sandbox variable %d is not a name: give NAME alone, without a value", i+1)
+		}
+	}
+	mounts := make([]string, len(o.Mounts))
+	for i, path := range o.Mounts {
+		mounts[i] = filepath.Clean(path)
+		if !filepath.IsAbs(path) {
+			return o, invalidf("sandbox mount %q is relative: give an absolute path", path)
+		}
+		if within(mounts[i], innerTmp) || within(mounts[i], innerHome) || within(innerHome, mounts[i]) {
+			return o, invalidf("sandbox mount %q would cover the sandbox's own directories: name a narrower path", path)
+		}
+		if _, err := os.Stat(path); err != nil {
+			return o, invalidf("cannot mount %q in the sandbox: %w", path, err)
+		}
+	}
+	o.Mounts = mounts
+	return o, nil
+}
+
+func invalidf(format string, args ...any) error {
+	return reviewkit.Errorf(reviewkit.ErrInvalid, format, args...)
+}
+
+// within reports whether path is dir or lies below it.
+func within(dir, path string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// realPath returns path as an absolute one without symbolic links.
+func realPath(path string) (string, error) {
+	abs, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(abs)
+}

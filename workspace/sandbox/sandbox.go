@@ -1,0 +1,165 @@
+// Package sandbox runs a repository's commands without trusting them.
+//
+// A [Runner] gives each command one checkout to write in, a HOME and a /tmp of
+// its own, and the toolchains to read. The command has none of this process's
+// environment, and no network unless it asks. [Probe] tells whether this
+// machine can do that; there is no fallback to a weaker [Kind].
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/reviewkit/reviewkit"
+)
+
+const howToGetOne = "install bubblewrap (apt install bubblewrap) on a Linux that allows user namespaces, " +
+	"or choose the docker or podman sandbox with an image, or none for code that you trust"
+
+// A launcher starts commands in one kind of sandbox.
+type launcher interface {
+	// launch starts cmd, whose Dir is absolute, with both streams going to output.
+	launch(cmd reviewkit.Command, output *os.File) (process, error)
+}
+
+// Runner is a [reviewkit.Runner] for one checkout. It is safe for concurrent
+// use, and runs one command at a time: a running command could otherwise swap
+// the paths that are being mounted for the next.
+type Runner struct {
+	checkout string
+	scratch  scratch
+	launcher launcher
+	// turn is held while a command runs.
+	turn chan struct{}
+	// life ends with Close.
+	life context.Context
+	end  context.CancelFunc
+}
+
+var _ reviewkit.Runner = (*Runner)(nil)
+
+// New returns a runner for the checkout at dir, which the caller must close.
+// Bad options and a sandbox that is not installed are [reviewkit.ErrInvalid].
+func New(dir string, opts Options) (*Runner, error) {
+	opts, err := opts.checked()
+	if err != nil {
+		return nil, err
+	}
+	checkout, err := realPath(dir)
+	if info, statErr := os.Stat(dir); err != nil || statErr != nil || !info.IsDir() {
+		return nil, invalidf("cannot run commands in %q: it is not a directory", dir)
+	}
+	scratch, err := newScratch(opts)
+	if err != nil {
+		return nil, invalidf("cannot make the sandbox's directories: %w; choose a writable cache directory", err)
+	}
+	r := &Runner{checkout: checkout, scratch: scratch, turn: make(chan struct{}, 1)}
+	r.life, r.end = context.WithCancel(context.Background())
+	switch {
+	case within(checkout, string(scratch)):
+		err = invalidf("the sandbox's cache directory is inside the checkout %q: choose one outside it", dir)
+	case opts.Kind == Bubblewrap:
+		r.launcher, err = newBubblewrap(checkout, scratch, opts)
+	case opts.Kind.isContainer():
+		r.launcher, err = newContainer(checkout, scratch, opts)
+	default:
+		r.launcher, err = newUnconfined(scratch, opts)
+	}
+	if err != nil {
+		_ = r.Close() // the first error is the one to mend
+		return nil, err
+	}
+	return r, nil
+}
+
+// Probe runs an empty command in the sandbox that opts describe. If that fails,
+// the error is [reviewkit.ErrInvalid] and says how to get a sandbox.
+func Probe(ctx context.Context, opts Options) error {
+	dir, err := os.MkdirTemp("", "reviewkit-probe-")
+	if err != nil {
+		return fmt.Errorf("probe the sandbox: %w", err)
+	}
+	defer os.RemoveAll(dir) //nolint:errcheck // it is empty
+	r, err := New(dir, opts)
+	if err != nil {
+		return err
+	}
+	defer r.Close() //nolint:errcheck // nothing was written
+	// The time is for an engine that has to pull the image first.
+	result, err := r.Run(ctx, reviewkit.Command{Script: "true", Timeout: 10 * time.Minute})
+	if err == nil && result.ExitCode != 0 {
+		return notStarted(result)
+	}
+	return err
+}
+
+// Run runs cmd.Script with sh. If ctx ends or the runner is closed meanwhile, it
+// kills the command and returns the output so far with the context's error.
+func (r *Runner) Run(ctx context.Context, cmd reviewkit.Command) (reviewkit.CommandResult, error) {
+	select {
+	case r.turn <- struct{}{}:
+		defer func() { <-r.turn }()
+	case <-ctx.Done():
+	}
+	if err := ctx.Err(); err != nil {
+		return reviewkit.CommandResult{}, err
+	}
+	if r.life.Err() != nil {
+		return reviewkit.CommandResult{}, invalidf("the sandbox is closed: make a new one")
+	}
+	if err := r.check(cmd); err != nil {
+		return reviewkit.CommandResult{}, err
+	}
+	cmd.Dir = filepath.Join(r.checkout, cmd.Dir)
+
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(r.life, cancel)()
+	return supervise(ctx, r.launcher, cmd)
+}
+
+func (r *Runner) check(cmd reviewkit.Command) error {
+	if strings.ContainsRune(cmd.Script, 0) {
+		return invalidf("the command has a NUL byte: remove it")
+	}
+	if cmd.Timeout < 0 || cmd.IdleTimeout < 0 {
+		return invalidf("the command has a negative timeout: use zero for none")
+	}
+	for i, entry := range cmd.Env {
+		name, value, ok := strings.Cut(entry, "=")
+		if !ok || !variableName.MatchString(name) || strings.ContainsRune(value, 0) {
+			return invalidf("variable %d of the command is malformed: write NAME=value", i+1)
+		}
+	}
+	dir, err := realPath(filepath.Join(r.checkout, cmd.Dir))
+	if err == nil && !filepath.IsAbs(cmd.Dir) && within(r.checkout, dir) {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() {
+			return nil
+		}
+	}
+	return invalidf("cannot run a command in %q: name a directory of the checkout, relative to its root", cmd.Dir)
+}
+
+// Close kills a running command, and removes the runner's HOME and /tmp. It
+// leaves the checkout as it is.
+func (r *Runner) Close() error {
+	r.end()
+	r.turn <- struct{}{}
+	defer func() { <-r.turn }()
+	if err := r.scratch.remove(); err != nil {
+		return fmt.Errorf("remove the sandbox's directories: %w", err)
+	}
+	return nil
+}
+
+func notStarted(result reviewkit.CommandResult) error {
+	cause := strings.Join(strings.Fields(result.Output), " ")
+	if cause == "" {
+		cause = fmt.Sprintf("exit code %d", result.ExitCode)
+	}
+	return invalidf("the sandbox did not start (%.300s): %s", cause, howToGetOne)
+}

@@ -1,0 +1,101 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Where a confined command finds the scratch directories.
+const (
+	innerHome = "/sandbox/home"
+	innerTmp  = "/tmp"
+)
+
+// A scratch is a runner's private directory. Commands can write its home and
+// tmp, and nothing else of it.
+type scratch string
+
+func (s scratch) file(name string) string { return filepath.Join(string(s), name) }
+func (s scratch) home() string            { return s.file("home") }
+func (s scratch) tmp() string             { return s.file("tmp") }
+
+func newScratch(opts Options) (scratch, error) {
+	parent := cmp.Or(opts.CacheDir, os.TempDir())
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return "", err
+	}
+	parent, err := realPath(parent)
+	if err != nil {
+		return "", err
+	}
+	dir, err := os.MkdirTemp(parent, "reviewkit-sandbox-")
+	if err != nil {
+		return "", err
+	}
+	s := scratch(dir)
+	if err := s.furnish(opts.Mounts); err != nil {
+		_ = s.remove() // the first error is the one to mend
+		return "", err
+	}
+	return s, nil
+}
+
+func (s scratch) furnish(mounts []string) error {
+	// Java and others take the home directory from the user database.
+	passwd := fmt.Sprintf("sandbox:x:%d:%d::%s:/bin/sh\n", os.Getuid(), os.Getgid(), innerHome)
+	return errors.Join(
+		os.Mkdir(s.home(), 0o700),
+		os.Mkdir(s.tmp(), 0o700),
+		os.WriteFile(s.file("passwd"), []byte(passwd), 0o600),
+		os.WriteFile(s.file("group"), fmt.Appendf(nil, "sandbox:x:%d:\n", os.Getgid()), 0o600),
+		os.WriteFile(s.file("hosts"), []byte("127.0.0.1 localhost sandbox\n::1 localhost\n"), 0o600),
+		s.linkIntoHome(mounts),
+	)
+}
+
+// linkIntoHome puts a mounted ~/.npmrc, say, where a tool will look for it.
+func (s scratch) linkIntoHome(mounts []string) error {
+	home := userHome()
+	for _, path := range outermost(mounts) {
+		rel, err := filepath.Rel(home, path)
+		if err != nil || rel == "." || !filepath.IsLocal(rel) {
+			continue
+		}
+		link := filepath.Join(s.home(), rel)
+		if err := os.MkdirAll(filepath.Dir(link), 0o700); err != nil {
+			return err
+		}
+		if err := os.Symlink(path, link); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s scratch) remove() error {
+	if os.RemoveAll(string(s)) == nil {
+		return nil
+	}
+	// Go's module cache, for one, has read-only directories.
+	root, err := os.OpenRoot(string(s))
+	if err != nil {
+		return err
+	}
+	err = fs.WalkDir(root.FS(), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		return root.Chmod(path, 0o700)
+	})
+	return errors.Join(err, root.Close(), os.RemoveAll(string(s)))
+}
+
+// userHome returns the home directory of this process, or "" if it has none.
+func userHome() string {
+	home, _ := os.UserHomeDir()
+	return home
+}

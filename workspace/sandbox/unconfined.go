@@ -1,0 +1,44 @@
+package sandbox
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+)
+
+type unconfined struct {
+	shell string
+	env   environment
+}
+
+func newUnconfined(s scratch, opts Options) (launcher, error) {
+	shell, err := exec.LookPath("sh")
+	if err != nil {
+		return nil, invalidf("commands need sh, which is not on PATH: install it, or choose the docker sandbox")
+	}
+	// The real toolchains come first, as shims fail under another HOME.
+	tools := findToolchains()
+	path := strings.Join(append(tools.bins, os.Getenv("PATH")), string(os.PathListSeparator))
+	env := newEnvironment(s.home(), s.tmp(), opts)
+	env.base = slices.Concat(env.base, tools.env, inherited("SYSTEMROOT", "PATHEXT"), []string{"PATH=" + path})
+	return &unconfined{shell, env}, nil
+}
+
+func (u *unconfined) launch(cmd reviewkit.Command, output *os.File) (process, error) {
+	host := exec.Command(u.shell, "-c", "--", cmd.Script) //nolint:noctx // supervise ends it
+	host.Dir, host.Env = cmd.Dir, u.env.of(cmd)
+	if err := start(host, cmd, output); err != nil {
+		return process{}, err
+	}
+	return process{
+		wait: func() (int, error) {
+			defer killGroup(host)
+			return waitForCode(host)
+		},
+		kill:  func() { killGroup(host) },
+		leaky: true,
+	}, nil
+}
