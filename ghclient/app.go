@@ -89,18 +89,23 @@ func (*app) cure() string {
 
 func (a *app) installation(ctx context.Context, repo repository, stale int64) (int64, error) {
 	return a.installations.get(ctx, strings.ToLower(repo.String()), stale, func() (int64, time.Time, error) {
-		op := operation{
-			action: "find the App's installation on " + repo.String(), repo: repo, as: a.identity,
-			ifMissing: "check the repository's name, and install the App on it",
-		}
-		found, err := rest(a.client, op, func(api *github.Client) (*github.Installation, *github.Response, error) {
-			return api.Apps.FindRepositoryInstallation(ctx, repo.owner, repo.name)
-		})
-		if err == nil && found.GetID() == 0 {
-			err = op.incomplete("the installation's id")
-		}
+		found, err := a.findInstallation(ctx, repo)
 		return found.GetID(), a.client.clock.Now().Add(installationLife), err
 	})
+}
+
+func (a *app) findInstallation(ctx context.Context, repo repository) (*github.Installation, error) {
+	op := operation{
+		action: "find the App's installation on " + repo.String(), repo: repo, as: a.identity,
+		ifMissing: "check the repository's name, and install the App on it",
+	}
+	found, err := rest(a.client, op, func(api *github.Client) (*github.Installation, *github.Response, error) {
+		return api.Apps.FindRepositoryInstallation(ctx, repo.owner, repo.name)
+	})
+	if err == nil && found.GetID() == 0 {
+		err = op.incomplete("the installation's id")
+	}
+	return found, err
 }
 
 func (a *app) token(ctx context.Context, repo repository, installation int64, refused string) (string, error) {

@@ -70,11 +70,10 @@ type Client struct {
 }
 
 var (
-	_ reviewkit.ThreadStore       = (*Client)(nil)
-	_ reviewkit.Linker            = (*Client)(nil)
-	_ reviewkit.Reactor           = (*Client)(nil)
-	_ reviewkit.PullRequestFinder = (*Client)(nil)
-	_ reviewkit.CheckReporter     = (*Client)(nil)
+	_ reviewkit.Forge         = (*Client)(nil)
+	_ reviewkit.Linker        = (*Client)(nil)
+	_ reviewkit.Reactor       = (*Client)(nil)
+	_ reviewkit.CheckReporter = (*Client)(nil)
 )
 
 // New checks the options and returns a client. It makes no request. With no

@@ -2,6 +2,7 @@ package ghclient
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
@@ -42,4 +43,13 @@ func (t fixedToken) grant(context.Context, repository, string) (grant, error) {
 
 func (fixedToken) cure() string {
 	return "the token is wrong, expired or for another host: set GITHUB_TOKEN to a valid one"
+}
+
+// actsAsUser reports whether the token's prefix shows it to be a personal or an
+// OAuth one. A token without such a prefix may still be.
+func (c *Client) actsAsUser() bool {
+	token, _ := c.credential.(fixedToken)
+	return slices.ContainsFunc([]string{"ghp_", "github_pat_", "gho_"}, func(prefix string) bool {
+		return strings.HasPrefix(string(token), prefix)
+	})
 }

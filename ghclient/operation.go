@@ -20,12 +20,17 @@ type permission string
 
 const (
 	readMetadata      permission = "Metadata: read"
+	readContents      permission = "Contents: read"
+	readIssues        permission = "Issues: read, beside Contents: read"
+	writeContents     permission = "Contents: write"
+	writeIssues       permission = "Issues: write"
+	writeCheckRuns    permission = "Checks: write"
 	readPulls         permission = "Pull requests: read"
 	readConversation  permission = "Pull requests: read (for an issue, Issues: read)"
 	writePulls        permission = "Pull requests: write"
 	writeConversation permission = "Pull requests: write (for an issue, Issues: write)"
 	writeThreadState  permission = "Contents: write, beside Pull requests: write"
-	writeChecks       permission = "Checks: write, which only an App or the Actions token can have"
+	writeChecks       permission = writeCheckRuns + ", which only an App or the Actions token can have"
 )
 
 // An operation is what the transport must know of a request, to send it safely

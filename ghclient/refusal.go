@@ -141,12 +141,21 @@ func (t *transport) diagnose(status int, said complaint, cause string) *reviewki
 }
 
 func (t *transport) cureForbidden(said complaint) string {
-	switch {
-	case t.op.needs == "" || said.says("locked", "archived", "suspended", "saml", "allow list"):
+	if t.op.needs == "" || said.says("locked", "archived", "suspended", "saml", "allow list") {
 		return "" // No permission would help, and GitHub's own words name the cause.
-	case t.client.appID != 0:
-		return fmt.Sprintf("the App needs the permission %s; add it in the App's settings and accept it on the installation", t.op.needs)
+	}
+	return t.client.cureLacking(t.op.needs)
+}
+
+func (c *Client) cureLacking(needs permission) string {
+	switch {
+	case c.appID != 0:
+		return fmt.Sprintf("the App needs the permission %s; add it in the App's settings and accept it on the installation", needs)
+	case c.actsAsUser() && needs == writeCheckRuns:
+		return "no user's token can have " + string(needs) + "; use an App or the Actions token"
+	case c.actsAsUser():
+		return fmt.Sprintf("the token needs the permission %s; grant it in the token's settings, and give its user a role that allows it", needs)
 	default:
-		return fmt.Sprintf("the token needs the permission %s; grant it in the token's settings or the workflow's permissions block", t.op.needs)
+		return fmt.Sprintf("the token needs the permission %s; grant it in the token's settings or the workflow's permissions block", needs)
 	}
 }

@@ -138,6 +138,12 @@ func (r *Repo) graph(x *execution) *graphObject {
 		"issue":              numbered("an Issue", func(i *Issue) bool { return i.pull == nil }),
 		"pullRequest":        numbered("a PullRequest", func(i *Issue) bool { return i.pull != nil }),
 		"issueOrPullRequest": numbered("an issue or pull request", func(*Issue) bool { return true }),
+		"object": resolver(func(args arguments) (any, error) {
+			if err := x.viewer.may(r, reading(scopeContents)); err != nil {
+				return nil, err
+			}
+			return r.objectGraph(args.Expression)
+		}),
 		"pullRequests": resolver(func(args arguments) (any, error) {
 			if err := x.viewer.may(r, reading(scopePulls)); err != nil {
 				return nil, err

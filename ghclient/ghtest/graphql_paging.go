@@ -15,6 +15,7 @@ type arguments struct {
 	First, Last              *int
 	After, Before            string
 	ID, Owner, Name          string
+	Expression               string
 	IDs                      []string
 	Number                   int64
 	Author, Content          string

@@ -81,6 +81,7 @@ var routes = sync.OnceValue(func() []*route {
 		newRoute("PUT ~/contents/{path...}", writeCode, withBody(putContents)),
 		newRoute("GET ~/branches", readCode, listBranches),
 		newRoute("GET ~/branches/{ref...}", readCode, getBranch),
+		newRoute("GET ~/git/blobs/{sha:}", readCode, getBlob),
 		newRoute("GET ~/git/ref/heads/{ref...}", readCode, getRef),
 		newRoute("POST ~/git/refs", writeCode, withBody(createRef)),
 		newRoute("DELETE ~/git/refs/heads/{ref...}", writeCode, deleteRef),
