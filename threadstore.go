@@ -15,8 +15,8 @@ const MaxCommentLength = 65536
 // permission [ErrForbidden].
 //
 // Package ghclient adapts GitHub; package kittest has an in-memory store, and
-// the suite that both pass. A store may also be a [Linker], a [Reactor], a
-// [PullRequestFinder] and a [CheckReporter], which engines then use.
+// the suite that both pass. A store may also be a [DiscussionReader], a [Linker],
+// a [Reactor], a [PullRequestFinder] and a [CheckReporter], which engines then use.
 type ThreadStore interface {
 	// Threads returns a pull request's threads, resolved and outdated ones too.
 	// An issue has none.
@@ -99,6 +99,20 @@ type ResolveRequest struct {
 type PermissionRequest struct {
 	Repo  string
 	Login string
+}
+
+// DiscussionReader is a store that reads comments and threads together, in fewer
+// requests than apart. A type that embeds such a store and replaces its Comments
+// or Threads must replace Discussion too.
+type DiscussionReader interface {
+	// Discussion returns what [ThreadStore.Comments] and [ThreadStore.Threads] would.
+	Discussion(ctx context.Context, req ConversationRequest) (Discussion, error)
+}
+
+// Discussion is a conversation's top-level comments and its threads.
+type Discussion struct {
+	Comments []Comment
+	Threads  []Thread
 }
 
 // Linker is a store whose host has pages for code.

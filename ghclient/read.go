@@ -38,46 +38,54 @@ func allNodes[Node any](op operation, current page[Node], fetch func(after *gith
 	return nodes, nil
 }
 
+// selectFrom reads the fields of Listing from an issue or a pull request.
+func selectFrom[Listing any](ctx context.Context, c *Client, op operation, number int, after *githubv4.String) (*Listing, error) {
+	var query struct {
+		Repository struct {
+			Conversation *Listing `graphql:"issueOrPullRequest(number: $number)" json:"issueOrPullRequest"`
+		} `graphql:"repository(owner: $owner, name: $name)"`
+	}
+	err := runQuery(ctx, c, op, &query, map[string]any{
+		"owner":  githubv4.String(op.repo.owner),
+		"name":   githubv4.String(op.repo.name),
+		"number": githubv4.Int(number), //nolint:gosec // Its range was checked with the operation.
+		"after":  after,
+	})
+	if err == nil && query.Repository.Conversation == nil {
+		err = op.incomplete("the conversation")
+	}
+	return query.Repository.Conversation, err
+}
+
 // list reads all of the connection that Listing selects from an issue or a pull
 // request. It is empty if the conversation's type has no such connection.
 func list[Listing, Node any](ctx context.Context, c *Client, op operation, number int, pageOf func(Listing) page[Node]) ([]Node, error) {
-	fetch := func(after *githubv4.String) (page[Node], error) {
-		var query struct {
-			Repository struct {
-				Conversation *Listing `graphql:"issueOrPullRequest(number: $number)"`
-			} `graphql:"repository(owner: $owner, name: $name)"`
-		}
-		err := c.graphQL(op, func(api *githubv4.Client) error {
-			return api.Query(ctx, &query, map[string]any{
-				"owner":  githubv4.String(op.repo.owner),
-				"name":   githubv4.String(op.repo.name),
-				"number": githubv4.Int(number), //nolint:gosec // Its range was checked with the operation.
-				"after":  after,
-			})
-		})
-		if err != nil {
-			return page[Node]{}, err
-		}
-		if query.Repository.Conversation == nil {
-			return page[Node]{}, op.incomplete("the conversation")
-		}
-		return pageOf(*query.Repository.Conversation), nil
-	}
-	first, err := fetch(nil)
+	first, err := selectFrom[Listing](ctx, c, op, number, nil)
 	if err != nil {
 		return nil, err
 	}
-	return allNodes(op, first, fetch)
+	return listFrom(ctx, c, op, number, *first, pageOf)
+}
+
+// listFrom is [list] for a connection whose first page has been read.
+func listFrom[Listing, Node any](ctx context.Context, c *Client, op operation, number int, first Listing, pageOf func(Listing) page[Node]) ([]Node, error) {
+	return allNodes(op, pageOf(first), func(after *githubv4.String) (page[Node], error) {
+		next, err := selectFrom[Listing](ctx, c, op, number, after)
+		if err != nil {
+			return page[Node]{}, err
+		}
+		return pageOf(*next), nil
+	})
 }
 
 type actorNode struct {
 	Login string
-	Type  string `graphql:"__typename"`
+	Type  string `graphql:"__typename" json:"__typename"`
 }
 
 // commentNode has the fields that comments of every kind share.
 type commentNode struct {
-	DatabaseID      string `graphql:"fullDatabaseId"`
+	DatabaseID      string `graphql:"fullDatabaseId" json:"fullDatabaseId"`
 	Author          actorNode
 	ViewerDidAuthor bool
 	Body            string
@@ -103,17 +111,12 @@ type commentsFragment struct {
 }
 
 type commentListing struct {
-	Type        string           `graphql:"__typename"`
-	Issue       commentsFragment `graphql:"... on Issue"`
-	PullRequest commentsFragment `graphql:"... on PullRequest"`
+	// Issue only shapes the query: the reply has the same field for both types.
+	Issue            commentsFragment `graphql:"... on Issue" json:"-"`
+	commentsFragment `graphql:"... on PullRequest"`
 }
 
-func (l commentListing) page() page[commentNode] {
-	if l.Type == "Issue" {
-		return l.Issue.Comments
-	}
-	return l.PullRequest.Comments
-}
+func (l commentListing) page() page[commentNode] { return l.Comments }
 
 // Comments implements [reviewkit.ThreadStore], in one request for each 100.
 func (c *Client) Comments(ctx context.Context, req reviewkit.ConversationRequest) ([]reviewkit.Comment, error) {
@@ -125,11 +128,15 @@ func (c *Client) Comments(ctx context.Context, req reviewkit.ConversationRequest
 	if err != nil {
 		return nil, err
 	}
+	return topLevelComments(nodes), nil
+}
+
+func topLevelComments(nodes []commentNode) []reviewkit.Comment {
 	var comments []reviewkit.Comment
 	for _, node := range nodes {
 		comments = append(comments, node.comment(topLevelComment))
 	}
-	return comments, nil
+	return comments
 }
 
 // pending is the state of a draft, which only its author sees.
@@ -142,13 +149,15 @@ type reviewNode struct {
 	Commit      struct{ Oid string }
 }
 
-type reviewListing struct {
-	PullRequest struct {
-		Reviews page[reviewNode] `graphql:"reviews(first: 100, after: $after)"`
-	} `graphql:"... on PullRequest"`
+type reviewsFragment struct {
+	Reviews page[reviewNode] `graphql:"reviews(first: 100, after: $after)"`
 }
 
-func (l reviewListing) page() page[reviewNode] { return l.PullRequest.Reviews }
+type reviewListing struct {
+	reviewsFragment `graphql:"... on PullRequest"`
+}
+
+func (l reviewListing) page() page[reviewNode] { return l.Reviews }
 
 // Reviews implements [reviewkit.ThreadStore], in one request for each 100.
 // GitHub adds an empty review for each reply in a thread.

@@ -1,6 +1,7 @@
 package ghclient
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"net/http"
@@ -24,7 +25,8 @@ func (t *transport) refusal(got reply) *reviewkit.Error {
 		if !got.isJSON() {
 			return t.op.unanswered("GitHub's reply is not JSON")
 		}
-		if !t.graphQL {
+		// A success can be large, and is not worth parsing for errors that it cannot have.
+		if !t.graphQL || !bytes.Contains(got.body, []byte(`"errors"`)) {
 			return nil
 		}
 		// Data that comes with errors is partial, so it is no success.

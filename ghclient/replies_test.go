@@ -27,12 +27,18 @@ func TestAListIsWholeOrAnError(t *testing.T) {
 		"a cursor that never moves": {
 			conversationData(`"comments": {"nodes": [], "pageInfo": {"hasNextPage": true, "endCursor": "x"}}`), reviewkit.ErrUnavailable,
 		},
+		"a field of the wrong type": {conversationData(`"comments": {"nodes": [{"body": 7}]}`), reviewkit.ErrUnavailable},
+		"errors under an escaped name": {
+			`{"data": {"repository": {"issueOrPullRequest": {}}}, "\u0065rrors": [{"type": "FORBIDDEN"}]}`, reviewkit.ErrUnavailable,
+		},
 		"partial data": {
 			`{"data": {"repository": {"issueOrPullRequest": {"comments": {"nodes": [null]}}}}, "errors": [{"type": "FORBIDDEN"}]}`,
 			reviewkit.ErrForbidden,
 		},
 	} {
 		assert.ErrorIs(t, play(t, ghclient.Options{}, answer(200, test.body)).readComments(t), test.kind, name)
+		_, err := play(t, ghclient.Options{}, answer(200, test.body)).Discussion(t.Context(), reviewkit.ConversationRequest{Conversation: shop7})
+		assert.ErrorIs(t, err, test.kind, name)
 	}
 }
 
@@ -99,6 +105,7 @@ func FuzzReply(f *testing.F) {
 		ctx, req := t.Context(), reviewkit.ConversationRequest{Conversation: shop7}
 		for _, err := range []error{
 			errorOf(client.Threads(ctx, req)),
+			errorOf(client.Discussion(ctx, req)),
 			errorOf(client.PullRequest(ctx, req)),
 			errorOf(client.Post(ctx, reviewkit.PostRequest{Conversation: shop7, Body: "x"})),
 			client.ReportCheck(ctx, reviewkit.CheckReport{Repo: shop7.Repo, Commit: someCommit, Name: "x", State: reviewkit.CheckPassed}),

@@ -35,13 +35,49 @@ type threadNode struct {
 	Comments page[threadCommentNode] `graphql:"comments(first: 100)"`
 }
 
-type threadListing struct {
-	PullRequest struct {
-		Threads page[threadNode] `graphql:"reviewThreads(first: 100, after: $after)"`
-	} `graphql:"... on PullRequest"`
+type threadsFragment struct {
+	Threads page[threadNode] `graphql:"reviewThreads(first: 100, after: $after)" json:"reviewThreads"`
 }
 
-func (l threadListing) page() page[threadNode] { return l.PullRequest.Threads }
+type threadListing struct {
+	threadsFragment `graphql:"... on PullRequest"`
+}
+
+func (l threadListing) page() page[threadNode] { return l.Threads }
+
+type discussionListing struct {
+	commentListing
+	threadListing
+}
+
+var _ reviewkit.DiscussionReader = (*Client)(nil)
+
+// Discussion implements [reviewkit.DiscussionReader], in one request for the
+// first 100 comments and the first 100 threads. Further pages are read apart.
+func (c *Client) Discussion(ctx context.Context, req reviewkit.ConversationRequest) (reviewkit.Discussion, error) {
+	op, err := reading("read the comments and threads of", req.Conversation, readConversation)
+	if err != nil {
+		return reviewkit.Discussion{}, err
+	}
+	number := req.Conversation.Number
+	first, err := selectFrom[discussionListing](ctx, c, op, number, nil)
+	if err != nil {
+		return reviewkit.Discussion{}, err
+	}
+	comments, err := listFrom(ctx, c, op, number, first.commentListing, commentListing.page)
+	if err != nil {
+		return reviewkit.Discussion{}, err
+	}
+	nodes, err := listFrom(ctx, c, op, number, first.threadListing, threadListing.page)
+	if err != nil {
+		return reviewkit.Discussion{}, err
+	}
+	threads, err := c.wholeThreads(ctx, op, nodes)
+	if err != nil {
+		return reviewkit.Discussion{}, err
+	}
+	return reviewkit.Discussion{Comments: topLevelComments(comments), Threads: threads}, nil
+}
 
 // Threads implements [reviewkit.ThreadStore], in one request for each 100
 // threads, and one more for each further 100 comments in a thread.
@@ -54,7 +90,11 @@ func (c *Client) Threads(ctx context.Context, req reviewkit.ConversationRequest)
 	if err != nil {
 		return nil, err
 	}
-	var threads []reviewkit.Thread
+	return c.wholeThreads(ctx, op, nodes)
+}
+
+// wholeThreads reads the rest of each thread, and leaves out those that are drafts.
+func (c *Client) wholeThreads(ctx context.Context, op operation, nodes []threadNode) (threads []reviewkit.Thread, err error) {
 	for _, node := range nodes {
 		thread := node.thread()
 		if thread.Comments, err = c.threadComments(ctx, op, node); err != nil {
@@ -94,17 +134,16 @@ func (n threadNode) thread() reviewkit.Thread {
 // threadComments returns all of a thread's comments but the drafts.
 func (c *Client) threadComments(ctx context.Context, op operation, thread threadNode) ([]reviewkit.Comment, error) {
 	nodes, err := allNodes(op, thread.Comments, func(after *githubv4.String) (page[threadCommentNode], error) {
+		type threadFragment struct {
+			Comments page[threadCommentNode] `graphql:"comments(first: 100, after: $after)"`
+		}
 		var query struct {
 			Node struct {
-				Thread struct {
-					Comments page[threadCommentNode] `graphql:"comments(first: 100, after: $after)"`
-				} `graphql:"... on PullRequestReviewThread"`
+				threadFragment `graphql:"... on PullRequestReviewThread"`
 			} `graphql:"node(id: $id)"`
 		}
-		err := c.graphQL(op, func(api *githubv4.Client) error {
-			return api.Query(ctx, &query, map[string]any{"id": githubv4.ID(thread.ID), "after": after})
-		})
-		return query.Node.Thread.Comments, err
+		err := runQuery(ctx, c, op, &query, map[string]any{"id": githubv4.ID(thread.ID), "after": after})
+		return query.Node.Comments, err
 	})
 	if err != nil {
 		return nil, err

@@ -17,8 +17,8 @@ import (
 const hostURL = "https://host.example/"
 
 // ThreadStore is a code host in memory, as one account sees it. It is a
-// [reviewkit.ThreadStore], a [reviewkit.Linker], a [reviewkit.Reactor], a
-// [reviewkit.PullRequestFinder] and a [reviewkit.CheckReporter].
+// [reviewkit.ThreadStore], a [reviewkit.DiscussionReader], a [reviewkit.Linker], a
+// [reviewkit.Reactor], a [reviewkit.PullRequestFinder] and a [reviewkit.CheckReporter].
 //
 // Every conversation exists, as an issue until [ThreadStore.SetPullRequest]
 // names it, and every account may write. The store knows no diff, so it takes a
@@ -94,6 +94,16 @@ func (s *ThreadStore) Comments(ctx context.Context, req reviewkit.ConversationRe
 		return nil
 	})
 	return comments, err
+}
+
+// Discussion implements [reviewkit.DiscussionReader].
+func (s *ThreadStore) Discussion(ctx context.Context, req reviewkit.ConversationRequest) (reviewkit.Discussion, error) {
+	comments, err := s.Comments(ctx, req)
+	if err != nil {
+		return reviewkit.Discussion{}, err
+	}
+	threads, err := s.Threads(ctx, req)
+	return reviewkit.Discussion{Comments: comments, Threads: threads}, err
 }
 
 // Post implements [reviewkit.ThreadStore].

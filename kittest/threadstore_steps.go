@@ -81,6 +81,20 @@ func (t storeTest) assertOurs(comment reviewkit.Comment, body string) {
 	assert.NotZero(t, comment.CreatedAt, "CreatedAt")
 }
 
+// assertDiscussionAgrees passes for a store that is no [reviewkit.DiscussionReader].
+func (t storeTest) assertDiscussionAgrees() {
+	t.Helper()
+	reader, ok := t.store.(reviewkit.DiscussionReader)
+	if !ok {
+		return
+	}
+	got, err := reader.Discussion(t.Context(), t.request())
+	require.NoError(t, err)
+	// Appending makes an empty list equal to a nil one.
+	assert.Equal(t, append([]reviewkit.Comment{}, t.comments()...), append([]reviewkit.Comment{}, got.Comments...))
+	assert.Equal(t, append([]reviewkit.Thread{}, t.threads()...), append([]reviewkit.Thread{}, got.Threads...))
+}
+
 func onLines(start, end int, body string) reviewkit.InlineComment {
 	return reviewkit.InlineComment{Path: reviewedPath, Side: reviewkit.SideRight, StartLine: start, Line: end, Body: body}
 }

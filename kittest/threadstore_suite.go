@@ -47,6 +47,7 @@ func TestThreadStore(t *testing.T, open func(t *testing.T, path, content string)
 		{"a missing ID is not found", storeTest.missingIsNotFound},
 		{"a cancelled request writes nothing", storeTest.cancelledWritesNothing},
 		{"requests may be concurrent", storeTest.requestsMayBeConcurrent},
+		{"a discussion is the comments and the threads", storeTest.readsDiscussion},
 		{"links tell lines apart", storeTest.linksDiffer},
 		{"acknowledging twice is harmless", storeTest.acknowledgesTwice},
 		{"the pull request is found", storeTest.findsPullRequest},
@@ -218,6 +219,7 @@ func (t storeTest) listsAreWhole() {
 		t.post(threads[0].Comments[0].ID, body)
 	}
 	assert.Equal(t, want, bodiesOf(t.threads()[0].Comments))
+	t.assertDiscussionAgrees()
 
 	// A host may add a review without a body for each reply, as GitHub does.
 	t.submit(reviewkit.VerdictComment)
@@ -227,6 +229,23 @@ func (t storeTest) listsAreWhole() {
 		}
 	}
 	assert.Equal(t, []string{awkwardBody, awkwardBody}, reviewed)
+}
+
+func (t storeTest) readsDiscussion() {
+	reader, ok := t.store.(reviewkit.DiscussionReader)
+	if !ok {
+		t.Skip("the store is no DiscussionReader")
+	}
+	t.assertDiscussionAgrees()
+	thread := t.startThread()
+	t.post(thread.Comments[0].ID, "reply")
+	t.post("", awkwardBody)
+	require.NoError(t, t.store.Resolve(t.Context(), reviewkit.ResolveRequest{Conversation: t.pr.Conversation, ThreadID: thread.ID}))
+	t.assertDiscussionAgrees()
+
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	assert.ErrorIs(t, errorOf(reader.Discussion(ctx, t.request())), context.Canceled)
 }
 
 func (t storeTest) strangerHasNoPermission() {

@@ -29,19 +29,14 @@ type Ledger struct {
 // Read derives the ledger from a conversation.
 func Read(ctx context.Context, store reviewkit.ThreadStore, bot Bot, conversation reviewkit.Conversation) (*Ledger, error) {
 	l := &Ledger{Bot: bot, Conversation: conversation, store: store, permissions: map[string]reviewkit.Permission{}}
-	req := reviewkit.ConversationRequest{Conversation: conversation}
-	comments, err := store.Comments(ctx, req)
+	discussion, err := ReadDiscussion(ctx, store, conversation)
 	if err != nil {
-		return nil, fmt.Errorf("reading the comments of %s: %w", conversation, err)
+		return nil, err
 	}
-	threads, err := store.Threads(ctx, req)
-	if err != nil {
-		return nil, fmt.Errorf("reading the threads of %s: %w", conversation, err)
-	}
-	stored := l.readPages(comments)
+	stored := l.readPages(discussion.Comments)
 	taken := map[string]bool{}
-	for i := range threads {
-		thread := &threads[i]
+	for i := range discussion.Threads {
+		thread := &discussion.Threads[i]
 		if len(thread.Comments) == 0 || !bot.Owns(thread.Comments[0]) {
 			continue
 		}
@@ -58,6 +53,21 @@ func Read(ctx context.Context, store reviewkit.ThreadStore, bot Bot, conversatio
 	}
 	l.Entries = append(l.Entries, slices.DeleteFunc(stored, func(e *Entry) bool { return taken[e.ID] })...)
 	return l, nil
+}
+
+// ReadDiscussion reads a conversation's comments and threads, together if the store can.
+func ReadDiscussion(ctx context.Context, store reviewkit.ThreadStore, conversation reviewkit.Conversation) (discussion reviewkit.Discussion, err error) {
+	req := reviewkit.ConversationRequest{Conversation: conversation}
+	if reader, ok := store.(reviewkit.DiscussionReader); ok {
+		return reader.Discussion(ctx, req)
+	}
+	if discussion.Comments, err = store.Comments(ctx, req); err != nil {
+		return reviewkit.Discussion{}, fmt.Errorf("reading the comments of %s: %w", conversation, err)
+	}
+	if discussion.Threads, err = store.Threads(ctx, req); err != nil {
+		return reviewkit.Discussion{}, fmt.Errorf("reading the threads of %s: %w", conversation, err)
+	}
+	return discussion, nil
 }
 
 // stateOf weighs what the bot recorded against how the thread stands now.
