@@ -1,12 +1,18 @@
 package toolchain
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 func goSettings() []string { return withEndings(".golangci", ".yml", ".yaml", ".toml", ".json") }
 
 // gofmt succeeds even when it lists files, and would descend into others' code.
 const gofmtCheck = `diff=$(find . \( -name vendor -o -name testdata -o -name node_modules -o -name '.?*' \) -prune ` +
 	`-o -type f -name '*.go' -exec gofmt -d {} + 2>&1) && [ -z "$diff" ] || { printf '%s\n' "$diff"; exit 1; }`
+
+// secondVersion matches the settings of golangci-lint 2, which 1 cannot read.
+var secondVersion = regexp.MustCompile(`(?m)^\s*"?version"?\s*[:=]\s*["']?2`)
 
 func goRecipe(root files) recipe {
 	if !root.has("go.mod", "go.work") {
@@ -25,8 +31,13 @@ func goRecipe(root files) recipe {
 			build:  {"go build", "go build -o /dev/null " + packages},
 		},
 	}
-	if root.has(goSettings()...) {
-		r.checks[lint] = Check{"golangci-lint", "golangci-lint run " + packages}
+	if settings := root.first(goSettings()...); settings != "" {
+		linter := "github.com/golangci/golangci-lint/cmd/golangci-lint@v1.64.8"
+		if secondVersion.MatchString(root[settings]) {
+			linter = "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2"
+		}
+		r.setup = append(r.setup, `command -v golangci-lint || GOBIN="$HOME/go-tools" go install `+linter)
+		r.checks[lint] = Check{"golangci-lint", `PATH="$PATH:$HOME/go-tools" golangci-lint run ` + packages}
 	}
 	return r
 }
