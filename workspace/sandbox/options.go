@@ -102,7 +102,7 @@ func within(dir, path string) bool {
 }
 
 func exists(path string) bool {
-	_, err := os.Stat(path)
+	_, err := os.Stat(path) //nolint:gosec // the paths are the operator's own
 	return err == nil
 }
 

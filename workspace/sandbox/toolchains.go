@@ -99,7 +99,7 @@ func (t tool) locate() string {
 func (t tool) behindShim(shim string) string {
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, shim, t.ask...)
+	cmd := exec.CommandContext(ctx, shim, t.ask...) //nolint:gosec // the program is from the operator's PATH
 	// In a checkout, a version file could make the shim run the project's code.
 	cmd.Dir = "/"
 	cmd.WaitDelay = time.Second
