@@ -2,9 +2,9 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"reflect"
-	"strings"
+
+	"github.com/reviewkit/reviewkit"
 )
 
 // Operator is the settings of whoever runs the bot. They outrank every
@@ -69,6 +69,15 @@ func (o Operator) AllowsModel(name string) bool {
 	return len(o.Models) == 0 || matchesAny(o.Models, name)
 }
 
+// CheckModel is [Operator.AllowsModel] as a [reviewkit.ErrInvalid] that says what
+// is allowed.
+func (o Operator) CheckModel(name string) error {
+	if o.AllowsModel(name) {
+		return nil
+	}
+	return reviewkit.Errorf(reviewkit.ErrInvalid, "the operator does not allow the model %s: use one that matches %s", quote(name), orList(o.Models))
+}
+
 // Default returns the settings of a repository that has no file.
 func (o Operator) Default() Config { return o.Ceilings.clamp(o.defaults()) }
 
@@ -95,9 +104,8 @@ func (o Operator) Apply(cfg Config) (Config, error) {
 
 func (o Operator) refuseModels(d *document, cfg Config) {
 	check := func(parent, model string) {
-		if model != "" && !o.AllowsModel(model) {
-			d.refuse(joinKey(parent, "model"),
-				fmt.Errorf("the operator does not allow %s: use one that matches %s", quote(model), strings.Join(o.Models, ", ")))
+		if err := o.CheckModel(model); err != nil && model != "" {
+			d.refuse(joinKey(parent, "model"), err)
 		}
 	}
 	check("defaults", cfg.Defaults.Model)
@@ -131,6 +139,7 @@ func lower[T int | Duration](value *T, ceiling T) {
 // unshare replaces the lists and pointers below a value with copies.
 func unshare(value reflect.Value) {
 	switch kind := value.Kind(); {
+	case !value.CanSet():
 	case kind == reflect.Struct:
 		for i := range value.NumField() {
 			unshare(value.Field(i))

@@ -68,7 +68,7 @@ func (a *app) check(ctx context.Context, ref string, flags checkFlags) error {
 
 func (a *app) runCheck(ctx context.Context, ref string, flags checkFlags) (render.Check, error) {
 	j, err := a.openJob(flags.runFlags, func(progress *progress) (target, error) {
-		return a.openPull(ctx, ref, flags.sourceFlags, flags.name, progress)
+		return a.openPull(ctx, ref, flags.sourceFlags, flags.pullFlags, progress)
 	})
 	if err != nil {
 		return render.Check{}, err

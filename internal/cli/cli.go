@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/config"
 	"github.com/reviewkit/reviewkit/ghclient"
 	"github.com/reviewkit/reviewkit/internal/cli/render"
 	"github.com/reviewkit/reviewkit/internal/text"
@@ -46,6 +47,7 @@ type app struct {
 	env      Env
 	secrets  []string
 	redactor *text.Redactor
+	operator config.Operator
 	// started is set once the command line has been accepted.
 	started bool
 }

@@ -39,7 +39,10 @@ func (a *app) configReader(name, short string, use func(config.Config) error) *c
 		if err != nil {
 			return err
 		}
-		cfg, err := flags.loadFromTree(root)
+		var cfg config.Config
+		if err = a.loadOperator(); err == nil {
+			cfg, err = flags.loadFromTree(a.operator, root)
+		}
 		if err != nil {
 			for mistake := range strings.Lines(err.Error()) {
 				a.warn(errors.New(mistake))
@@ -70,27 +73,41 @@ func (f sourceFlags) optionalRoot(ctx context.Context, canDoWithout bool) (strin
 }
 
 // loadFromTree reads --config, or else the file of the working tree at root.
-func (f sourceFlags) loadFromTree(root string) (config.Config, error) {
+func (f sourceFlags) loadFromTree(operator config.Operator, root string) (config.Config, error) {
 	if f.config != "" {
-		return config.LoadFile(f.config, root)
+		return operator.LoadFile(f.config, root)
 	}
-	cfg, err := config.LoadDir(root)
+	cfg, err := operator.LoadDir(root)
 	// Reports get shared, and need not say where the user keeps the repository.
 	cfg.Source = filepath.ToSlash(strings.TrimPrefix(cfg.Source, root+string(filepath.Separator)))
 	return cfg, err
 }
 
 func (a *app) confirmConfig(cfg config.Config) error {
-	_, err := cfg.ReviewOptions(func(name string) (llm.LLM, error) { return nil, checkModelName(name) })
-	if err = cmp.Or(err, checkModelName(cfg.Defaults.Model), checkModelName(cfg.Resolution.Model)); err != nil {
-		return usageError(fmt.Errorf("%s: %w", cfg.Source, err))
-	}
-	verdict := cfg.Source + " is valid."
-	if cfg.Source == config.Default().Source {
-		verdict = "There is no " + config.Path + ", so the built-in defaults apply."
+	verdict, err := a.judgeConfig(cfg)
+	if err != nil {
+		return usageError(err)
 	}
 	_, err = fmt.Fprintln(a.env.Stdout, a.line(verdict))
 	return err
+}
+
+// judgeConfig checks what loading cannot, the form of the models' names, and
+// says which configuration applies.
+func (a *app) judgeConfig(cfg config.Config) (string, error) {
+	if _, err := cfg.ReviewOptions(func(name string) (llm.LLM, error) { return nil, checkModelName(name) }); err != nil {
+		return "", err
+	}
+	if err := cmp.Or(checkModelName(cfg.Defaults.Model), checkModelName(cfg.Resolution.Model), checkModelName(cfg.Mention.Model)); err != nil {
+		return "", fmt.Errorf("%s: %w", cfg.Source, err)
+	}
+	switch cfg.Source {
+	case config.Default().Source:
+		return "There is no " + config.Path + ", so the built-in defaults apply.", nil
+	case a.operator.Default().Source:
+		return "There is no " + config.Path + ", so the defaults of " + cfg.Source + " apply.", nil
+	}
+	return cfg.Source + " is valid.", nil
 }
 
 func (a *app) showConfig(cfg config.Config) error {

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reviewkit/reviewkit"
-	"github.com/reviewkit/reviewkit/config"
 	"github.com/reviewkit/reviewkit/internal/cli/render"
 	"github.com/reviewkit/reviewkit/internal/eval"
 )
@@ -73,7 +72,7 @@ func (a *app) runEval(ctx context.Context, flags evalFlags) (render.Scores, erro
 	if err != nil {
 		return render.Scores{}, usageError(err)
 	}
-	j, err := a.openJob(flags.runFlags, func(*progress) (target, error) { return openConfigAlone(ctx, flags.sourceFlags) })
+	j, err := a.openJob(flags.runFlags, func(*progress) (target, error) { return a.openConfigAlone(ctx, flags.sourceFlags) })
 	if err != nil {
 		return render.Scores{}, err
 	}
@@ -108,16 +107,16 @@ func readCases(path string) ([]eval.Case, error) {
 
 // openConfigAlone is the target of a command that brings its own code, and so
 // needs no repository.
-func openConfigAlone(ctx context.Context, source sourceFlags) (target, error) {
+func (a *app) openConfigAlone(ctx context.Context, source sourceFlags) (target, error) {
 	root, err := source.optionalRoot(ctx, true)
 	if err != nil {
 		return target{}, err
 	}
-	t := target{config: config.Default(), close: func() error { return nil }}
+	t := target{config: a.operator.Default(), close: func() error { return nil }}
 	if root == "" && source.config == "" {
 		return t, nil
 	}
-	if t.config, err = source.loadFromTree(root); err != nil {
+	if t.config, err = source.loadFromTree(a.operator, root); err != nil {
 		return target{}, setupError(ctx, err)
 	}
 	return t, nil

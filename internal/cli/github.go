@@ -19,17 +19,20 @@ const ghTimeout = 30 * time.Second
 // connectGitHub returns a client for the host and the credential that the
 // environment names. It makes no request, so any error is the user's to mend.
 func (a *app) connectGitHub(ctx context.Context, progress *progress) (*ghclient.Client, error) {
-	opts, err := ghclient.OptionsFromEnv(a.env.Getenv)
+	opts, err := a.gitHubOptions(ctx, progress)
 	if err != nil {
 		return nil, err
 	}
-	if opts.Token == "" && opts.AppID == 0 {
-		if opts.Token, err = a.savedToken(ctx, opts); err != nil {
-			return nil, err
-		}
+	return ghclient.New(opts)
+}
+
+func (a *app) gitHubOptions(ctx context.Context, progress *progress) (ghclient.Options, error) {
+	opts, err := ghclient.OptionsFromEnv(a.env.Getenv)
+	if err == nil && opts.Token == "" && opts.AppID == 0 {
+		opts.Token, err = a.savedToken(ctx, opts)
 	}
 	opts.Pacer, opts.Logger = a.env.Pacer, slog.New(warnings{progress})
-	return ghclient.New(opts)
+	return opts, err
 }
 
 func (a *app) savedToken(ctx context.Context, opts ghclient.Options) (string, error) {

@@ -26,6 +26,9 @@ type job struct {
 }
 
 func (a *app) openJob(flags runFlags, open func(*progress) (target, error)) (*job, error) {
+	if err := a.loadOperator(); err != nil {
+		return nil, usageError(err)
+	}
 	j := &job{progress: a.newProgress()}
 	var err error
 	if j.models, err = a.newModels(flags, j.progress); err != nil {

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/config"
 	"github.com/reviewkit/reviewkit/llm"
 	"github.com/reviewkit/reviewkit/llm/langchain"
 )
@@ -19,6 +20,7 @@ import (
 // that cannot finish.
 type models struct {
 	getenv   func(string) string
+	operator config.Operator
 	progress *progress
 	// trace is nil unless it was asked for.
 	trace *trace
@@ -33,7 +35,7 @@ func (a *app) newModels(flags runFlags, progress *progress) (*models, error) {
 	if err := checkModelName(flags.model); err != nil {
 		return nil, err
 	}
-	m := &models{getenv: a.env.Getenv, progress: progress}
+	m := &models{getenv: a.env.Getenv, operator: a.operator, progress: progress}
 	if flags.trace == "" {
 		return m, nil
 	}
@@ -53,7 +55,18 @@ func (m *models) named(name string) (llm.LLM, error) {
 		m.progress.stop()
 		return watchedModel{models: m, name: name}, nil
 	}
+	if err := m.operator.CheckModel(adapter.Name()); err != nil {
+		return nil, err
+	}
 	return watchedModel{models: m, name: adapter.Name(), adapter: adapter}, nil
+}
+
+// ready is named for a caller that wants to hear of a missing key at once.
+func (m *models) ready(name string) (llm.LLM, error) {
+	if _, err := langchain.New(name, langchain.Options{Getenv: m.getenv}); err != nil {
+		return nil, err
+	}
+	return m.named(name)
 }
 
 // namedAside is named for a part that the job can do without. If this model
@@ -110,6 +123,9 @@ type watchedModel struct {
 	name    string
 	adapter llm.LLM
 }
+
+// Name returns the model's name, as provider/model.
+func (w watchedModel) Name() string { return w.name }
 
 // Generate implements [llm.LLM].
 func (w watchedModel) Generate(ctx context.Context, req llm.Request) (resp llm.Response, err error) {

@@ -24,9 +24,10 @@ type pull struct {
 // openPull looks up the pull request that ref names and fetches its commits. It
 // writes nothing to the host. What the user can have got wrong is checked first,
 // and is a usage error; a refusal by the host is not.
-func (a *app) openPull(ctx context.Context, ref string, source sourceFlags, name string, progress *progress) (target, error) {
-	name = cmp.Or(name, strings.TrimSpace(a.env.Getenv("REVIEWKIT_NAME")))
-	if _, err := ledger.NewBot(reviewkit.Identity{Name: name}); err != nil {
+func (a *app) openPull(ctx context.Context, ref string, source sourceFlags, flags pullFlags, progress *progress) (target, error) {
+	name := cmp.Or(flags.name, strings.TrimSpace(a.env.Getenv("REVIEWKIT_NAME")))
+	_, err := ledger.NewBot(reviewkit.Identity{Name: name})
+	if err = cmp.Or(err, a.checkPost(flags.post)); err != nil {
 		return target{}, usageError(err)
 	}
 	host, err := a.connectGitHub(ctx, progress)
@@ -39,7 +40,7 @@ func (a *app) openPull(ctx context.Context, ref string, source sourceFlags, name
 	}
 	var cfg config.Config
 	if source.config != "" {
-		if cfg, err = loadOwnConfig(ctx, source.config); err != nil {
+		if cfg, err = a.loadOwnConfig(ctx, source.config); err != nil {
 			return target{}, setupError(ctx, err)
 		}
 	}
@@ -57,7 +58,7 @@ func (a *app) openPull(ctx context.Context, ref string, source sourceFlags, name
 		return target{}, cmp.Or(context.Cause(ctx), err)
 	}
 	if source.config == "" {
-		if cfg, err = config.Load(ctx, repo, pr.Change.Base); err != nil {
+		if cfg, err = a.operator.Load(ctx, repo, pr.Change.Base); err != nil {
 			return target{}, setupError(ctx, errors.Join(err, repo.Close()))
 		}
 	}
@@ -68,10 +69,10 @@ func (a *app) openPull(ctx context.Context, ref string, source sourceFlags, name
 
 // loadOwnConfig takes prompt files only from the tree that holds the file: the
 // clone at hand may have the pull request checked out.
-func loadOwnConfig(ctx context.Context, path string) (config.Config, error) {
+func (a *app) loadOwnConfig(ctx context.Context, path string) (config.Config, error) {
 	root, err := findRoot(ctx, filepath.Dir(path))
 	if err != nil {
 		root = ""
 	}
-	return config.LoadFile(path, root)
+	return a.operator.LoadFile(path, root)
 }

@@ -105,9 +105,9 @@ func (a *app) review(ctx context.Context, flags reviewFlags) error {
 func (a *app) runReview(ctx context.Context, flags reviewFlags) (render.Review, error) {
 	j, err := a.openJob(flags.runFlags, func(progress *progress) (target, error) {
 		if flags.pull == "" {
-			return openLocal(ctx, flags.sourceFlags, flags.base, flags.head)
+			return a.openLocal(ctx, flags.sourceFlags, flags.base, flags.head)
 		}
-		return a.openPull(ctx, flags.pull, flags.sourceFlags, flags.name, progress)
+		return a.openPull(ctx, flags.pull, flags.sourceFlags, flags.pullFlags, progress)
 	})
 	if err != nil {
 		return render.Review{}, err

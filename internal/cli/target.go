@@ -22,7 +22,7 @@ type target struct {
 
 // openLocal opens a change in a local repository. A named head may be anyone's
 // work, so its configuration comes from the base; the working tree is the user's own.
-func openLocal(ctx context.Context, source sourceFlags, base, head string) (target, error) {
+func (a *app) openLocal(ctx context.Context, source sourceFlags, base, head string) (target, error) {
 	repo, err := workspace.Open(ctx, cmp.Or(source.repo, "."), workspace.Options{})
 	if err != nil {
 		return target{}, setupError(ctx, err)
@@ -32,9 +32,9 @@ func openLocal(ctx context.Context, source sourceFlags, base, head string) (targ
 	switch {
 	case err != nil:
 	case head != "" && source.config == "":
-		t.config, err = config.Load(ctx, repo, t.change.Base)
+		t.config, err = a.operator.Load(ctx, repo, t.change.Base)
 	default:
-		t.config, err = source.loadFromTree(repo.Root())
+		t.config, err = source.loadFromTree(a.operator, repo.Root())
 	}
 	if err != nil {
 		return target{}, setupError(ctx, errors.Join(err, repo.Close()))

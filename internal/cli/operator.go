@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/config"
+)
+
+const operatorVar = "REVIEWKIT_OPERATOR_CONFIG"
+
+func (a *app) operatorPath() string { return strings.TrimSpace(a.env.Getenv(operatorVar)) }
+
+// loadOperator reads the operator's file, if there is one. It comes before any
+// other configuration is read.
+func (a *app) loadOperator() (err error) {
+	if path := a.operatorPath(); path != "" {
+		a.operator, err = config.LoadOperator(path)
+	}
+	return err
+}
+
+func (a *app) isLive() bool {
+	return a.operator.Mode != config.ModeOff && a.operator.Mode != config.ModeShadow
+}
+
+func (a *app) checkPost(post bool) error {
+	if post && !a.isLive() {
+		return reviewkit.Errorf(reviewkit.ErrInvalid, "%s sets the mode %s, which forbids --post: leave out the flag, or set the mode to live",
+			a.operatorPath(), a.operator.Mode)
+	}
+	return nil
+}
