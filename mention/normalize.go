@@ -58,7 +58,9 @@ func withoutHandles(body string, handles []text.Span) string {
 		switch trimmed := bytes.TrimRight(before, " \t"); {
 		case len(trimmed) == 0 || trimmed[len(trimmed)-1] == '\n':
 			before, after = trimmed, trimPunctuation(after)
-		case strings.IndexAny(after, " \t\r\n,:;.!?") == 0:
+		case strings.IndexAny(after, ",:;.!?") == 0:
+			before = bytes.TrimSuffix(trimmed, []byte(","))
+		case strings.IndexAny(after, " \t\r\n") == 0:
 			before = trimmed
 		}
 		question = append(before, after...) //nolint:gocritic // before is the start of question.

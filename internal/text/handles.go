@@ -122,14 +122,18 @@ func speechOf(doc *document) speech {
 	for _, hidden := range append(c.edits, hiddenHTML(c.rawHTML)...) {
 		s.cover(hidden.start, hidden.end)
 	}
-	for _, address := range bareAddress.FindAllIndex(c.prose, -1) {
-		s.cover(address[0], address[1])
-	}
 	s.coverElements(c.rawHTML)
 	s.visit(doc.root, false)
 
 	for i := range doc.source {
-		s.covers[i+1] += s.covers[i]
+		if s.covers[i+1] += s.covers[i]; s.covers[i] > 0 {
+			c.prose[i] = ' '
+		}
+	}
+	for _, address := range bareAddress.FindAllIndex(c.prose, -1) {
+		for i := address[0]; i < address[1]; i++ {
+			s.covers[i]++
+		}
 	}
 	return s
 }

@@ -1,0 +1,123 @@
+// Package mcpserver serves tools over the Model Context Protocol, so that an
+// agent outside the program can use them.
+//
+// To have such an agent answer a mention, start its tracking comment with
+// package mention's Tracker, and serve the tracker's tools: with
+// [Server.ServeStdio] if the agent starts your program, or else with
+// [Server.Handler]. The agent needs no credential for the code host.
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/llm"
+)
+
+var (
+	toolName    = regexp.MustCompile(`^[\w.-]{1,128}$`)
+	bearerToken = regexp.MustCompile(`^[!-~]+$`)
+)
+
+// Server serves one list of tools. It is safe for concurrent use, and a client
+// may call several tools at once.
+type Server struct {
+	server *mcp.Server
+}
+
+// New returns a server of tools. Each needs a name of its own, the schema of an
+// object, and a Run function, which must check its arguments. The client gets
+// Run's error as a tool error, so its model can try again.
+func New(tools []llm.Tool) (*Server, error) {
+	if len(tools) == 0 {
+		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "an MCP server has nothing to serve; give it a tool")
+	}
+	server := mcp.NewServer(&mcp.Implementation{Name: reviewkit.DefaultName, Version: "1"}, nil)
+	taken := map[string]bool{}
+	for _, tool := range tools {
+		if err := check(tool, taken[tool.Name]); err != nil {
+			return nil, err
+		}
+		taken[tool.Name] = true
+		server.AddTool(&mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.Schema}, handlerOf(tool))
+	}
+	return &Server{server: server}, nil
+}
+
+func check(tool llm.Tool, taken bool) error {
+	var schema struct {
+		Type string `json:"type"`
+	}
+	var cure string
+	switch {
+	case !toolName.MatchString(tool.Name):
+		cure = "name it with 1 to 128 letters, digits, dots, hyphens and underscores"
+	case taken:
+		cure = "give it a name that no other tool has"
+	case tool.Run == nil:
+		cure = "give it a Run function"
+	case json.Unmarshal(tool.Schema, &schema) != nil || schema.Type != "object":
+		cure = `give it a JSON Schema whose type is "object"`
+	default:
+		return nil
+	}
+	return reviewkit.Errorf(reviewkit.ErrInvalid, "cannot serve the tool %.130q; %s", tool.Name, cure)
+}
+
+func handlerOf(tool llm.Tool) mcp.ToolHandler {
+	return func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		said, err := run(ctx, tool, cmp.Or(string(req.Params.Arguments), "{}"))
+		if err != nil {
+			said = err.Error()
+		}
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: said}}, IsError: err != nil}, nil
+	}
+}
+
+// run recovers, since a tool runs on a goroutine of the SDK's, where nobody else can.
+func run(ctx context.Context, tool llm.Tool, arguments string) (said string, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the tool %s crashed: %v", tool.Name, cause)
+		}
+	}()
+	return tool.Run(ctx, arguments)
+}
+
+// ServeStdio serves one client on the standard input and output, until it leaves
+// or ctx is done. Nothing else in the program may write to the standard output.
+func (s *Server) ServeStdio(ctx context.Context) error {
+	return s.server.Run(ctx, &mcp.StdioTransport{})
+}
+
+// Handler serves streamable HTTP to clients that send "Authorization: Bearer"
+// with token, and answers all others with 401. An empty token is
+// [reviewkit.ErrInvalid]; [crypto/rand.Text] makes a good one. The handler keeps
+// no sessions. Serve it on loopback or behind TLS.
+func (s *Server) Handler(token string) (http.Handler, error) {
+	if !bearerToken.MatchString(token) {
+		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "an MCP server on HTTP needs a token; give it a random one, in ASCII and without spaces")
+	}
+	tools := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.server }, &mcp.StreamableHTTPOptions{Stateless: true})
+	// Digests are compared so that the time does not give away the token's length.
+	want := sha256.Sum256([]byte(token))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		scheme, sent, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		if got := sha256.Sum256([]byte(sent)); subtle.ConstantTimeCompare(got[:], want[:]) != 1 || !strings.EqualFold(scheme, "Bearer") {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			http.Error(w, `the token is missing or wrong; send it as "Authorization: Bearer TOKEN"`, http.StatusUnauthorized)
+			return
+		}
+		tools.ServeHTTP(w, r)
+	}), nil
+}
