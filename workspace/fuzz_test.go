@@ -113,3 +113,27 @@ func FuzzParseURL(f *testing.F) {
 		require.NotRegexp(t, `^-|^https?://[^/]*@|[\x00-\x1f]`, address)
 	})
 }
+
+func FuzzCheckPath(f *testing.F) {
+	f.Add("a/.gitignore")
+	f.Add("a/../.Git/config")
+	f.Fuzz(func(t *testing.T, name string) {
+		if err := checkPath(name); err != nil {
+			require.ErrorIs(t, err, reviewkit.ErrInvalid)
+			return
+		}
+		for part := range strings.SplitSeq(strings.ToLower(name), "/") {
+			require.NotContains(t, []string{"", ".", "..", ".git"}, part)
+		}
+	})
+}
+
+func FuzzClashesOf(f *testing.F) {
+	f.Add("100644 " + fuzzID + " 2\ta\x00100644 " + fuzzID + " 3\ta")
+	f.Fuzz(func(t *testing.T, text string) {
+		clashes := clashesOf(strings.Split(text, "\x00"))
+		for i := 1; i < len(clashes); i++ {
+			require.NotEqual(t, clashes[i-1].path, clashes[i].path)
+		}
+	})
+}
