@@ -27,7 +27,10 @@ type Operator struct {
 	AllowResolve bool `json:"allowResolve,omitempty"`
 	// AllowFixerOnOutsiders lets an external fixer, which holds a model's key, run
 	// on the pull request of someone who cannot write to the repository.
-	AllowFixerOnOutsiders bool `json:"allowFixerOnOutsiders,omitempty"`
+	AllowFixerOnOutsiders bool    `json:"allowFixerOnOutsiders,omitempty"`
+	Sandbox               Sandbox `json:"sandbox,omitzero"`
+	// Sign signs the resolve loop's commits, with the key in git's configuration.
+	Sign bool `json:"sign,omitempty"`
 }
 
 // Mode says how much a bot does.

@@ -49,7 +49,7 @@ func (d *document) refuseEmptyBounds(parent string, target reflect.Value) {
 	for _, k := range keysOf(target.Type()) {
 		path, field := joinKey(parent, k.name), target.FieldByIndex(k.Index)
 		switch {
-		case !d.has(path):
+		case !d.has(path), field.Type() == reflect.TypeFor[Sandbox]():
 		case field.Kind() == reflect.Struct:
 			d.refuseEmptyBounds(path, field)
 		case field.Kind() == reflect.Slice && field.Len() == 0:

@@ -1,0 +1,12 @@
+package config
+
+// Sandbox is what the operator lets into the sandbox of the resolve loop. A
+// repository's own code can read all of it.
+type Sandbox struct {
+	// Env names variables that every command gets from the bot's environment.
+	Env []string `json:"env,omitempty" validate:"dive,required"`
+	// Mounts are absolute paths that every command may read.
+	Mounts []string `json:"mounts,omitempty" validate:"dive,required"`
+	// Image is for Docker and Podman. Other sandboxes pass it over.
+	Image string `json:"image,omitempty"`
+}
