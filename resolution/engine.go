@@ -114,7 +114,7 @@ func (e *Engine) Check(ctx context.Context, store reviewkit.ThreadStore, req Req
 		fmt.Errorf("the check passed its ceiling of %s: %w", e.opts.Timeout, context.DeadlineExceeded))
 	defer cancel()
 
-	j := &job{Engine: e, req: req}
+	j := &job{Engine: e, req: req, workspace: cachingWorkspace{e.workspace, &diffCache{}}}
 	err := j.run(ctx, store)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)

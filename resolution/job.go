@@ -17,6 +17,8 @@ import (
 type job struct {
 	*Engine
 	req Request
+	// workspace stands in for the engine's.
+	workspace cachingWorkspace
 
 	caller *llm.Caller
 	ledger *ledger.Ledger
@@ -161,6 +163,7 @@ func (j *job) hasNews(ctx context.Context, item *item) (news bool, err error) {
 
 func (j *job) result(err error) Result {
 	result := Result{PullRequest: j.req.PullRequest, CommentID: j.req.CommentID, Results: []Judgement{}, Problems: []string{}}
+	result.diffs = j.workspace.cache
 	for _, item := range j.items {
 		result.Results = append(result.Results, item.judgement)
 	}

@@ -1,6 +1,7 @@
 package resolution
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -23,7 +24,8 @@ const (
 // completes an earlier run that was cut off. If the host refuses to resolve a
 // thread, the rest is still done, and the error is [reviewkit.ErrForbidden].
 func (e *Engine) Publish(ctx context.Context, store reviewkit.ThreadStore, result Result) (reviewkit.Publication, error) {
-	publisher := publish.Publisher{Store: store, Workspace: e.workspace, Bot: e.bot, Policy: e.opts.Publishing, Clock: e.opts.Clock}
+	workspace := cachingWorkspace{e.workspace, cmp.Or(result.diffs, &diffCache{})}
+	publisher := publish.Publisher{Store: store, Workspace: workspace, Bot: e.bot, Policy: e.opts.Publishing, Clock: e.opts.Clock}
 	session, err := publisher.Open(ctx, result.PullRequest)
 	if err != nil {
 		return reviewkit.Publication{Notes: []string{}}, err
@@ -31,7 +33,7 @@ func (e *Engine) Publish(ctx context.Context, store reviewkit.ThreadStore, resul
 	if len(session.Ledger.Entries) == 0 {
 		return session.Outcome, nil
 	}
-	p := publication{Engine: e, session: session, result: result, head: result.PullRequest.Change.Head}
+	p := publication{Engine: e, workspace: workspace, session: session, result: result, head: result.PullRequest.Change.Head}
 	err = p.run(ctx)
 	return session.Outcome, err
 }
@@ -39,9 +41,11 @@ func (e *Engine) Publish(ctx context.Context, store reviewkit.ThreadStore, resul
 // publication is one call of Publish.
 type publication struct {
 	*Engine
-	session *publish.Session
-	result  Result
-	head    string
+	// workspace stands in for the engine's.
+	workspace cachingWorkspace
+	session   *publish.Session
+	result    Result
+	head      string
 }
 
 func (p publication) run(ctx context.Context) error {
@@ -86,6 +90,9 @@ func (p publication) run(ctx context.Context) error {
 
 // reply answers for a finding that stays as it is, if there is something to say.
 func (p publication) reply(ctx context.Context, e *ledger.Entry, judgement Judgement) error {
+	if unasked := p.result.CommentID == ""; unasked && judgement.Status != PartiallyFixed {
+		return nil
+	}
 	event := ledger.Event{Outcome: ledger.OutcomeNotFixed, Commit: p.head, Answers: p.result.CommentID}
 	explanation := p.bot.Filter.Markdown(judgement.Explanation, maxExplanationChars)
 	reply := "This is still open at " + ledger.ShortSHA(p.head) + ". " + explanation

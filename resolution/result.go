@@ -22,6 +22,9 @@ type Result struct {
 	// Problems says why some findings could not be judged.
 	Problems []string        `json:"problems"`
 	Usage    reviewkit.Usage `json:"usage"`
+
+	// diffs spares publishing the check's work. A result is whole without it.
+	diffs *diffCache
 }
 
 // Judgement is what a check made of one finding.

@@ -63,6 +63,15 @@ func BenchmarkCheck(b *testing.B) {
 	}
 }
 
+func TestACheckOfManyThreadsKeepsToFiveReads(t *testing.T) {
+	t.Parallel()
+	m := maintainerWithThreads(t, manyThreads, judges(resolution.Fixed, mendedLine))
+	m.checked(0, "--post")
+	require.Equal(t, manyThreads, m.resolvedThreads())
+	// A verdict adds a fifth, for the reviews.
+	require.Len(t, m.github.Requests().Reads(), 4, "the pull request and its discussion, to decide and again to publish")
+}
+
 // measured runs a command under the measuring program.
 func (u *user) measured(measure string, command ...string) (cpuMilliseconds, peakMiB float64) {
 	u.tb.Helper()

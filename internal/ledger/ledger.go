@@ -22,13 +22,16 @@ type Ledger struct {
 	// pages holds the summary, at 0, and the comments that continue it.
 	pages       map[int]reviewkit.Comment
 	permissions map[string]reviewkit.Permission
+	// titles holds filtered titles by their source: one round can render the
+	// summary several times, and filtering is the slow part.
+	titles map[string]string
 	// head and mergeBase are set once the entries have been tracked to them.
 	head, mergeBase string
 }
 
 // Read derives the ledger from a conversation.
 func Read(ctx context.Context, store reviewkit.ThreadStore, bot Bot, conversation reviewkit.Conversation) (*Ledger, error) {
-	l := &Ledger{Bot: bot, Conversation: conversation, store: store, permissions: map[string]reviewkit.Permission{}}
+	l := &Ledger{Bot: bot, Conversation: conversation, store: store, permissions: map[string]reviewkit.Permission{}, titles: map[string]string{}}
 	discussion, err := ReadDiscussion(ctx, store, conversation)
 	if err != nil {
 		return nil, err

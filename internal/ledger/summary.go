@@ -120,7 +120,11 @@ func (l *Ledger) item(e *Entry) string {
 	case e.Last.Outcome == OutcomeBack:
 		label += ", back again"
 	}
-	title := l.Bot.Filter.Line(e.Title, maxTitleBytes)
+	title, filtered := l.titles[e.Title]
+	if !filtered {
+		title = l.Bot.Filter.Line(e.Title, maxTitleBytes)
+		l.titles[e.Title] = title
+	}
 	link := e.URL
 	if link == "" {
 		link = l.link(e)
