@@ -71,7 +71,7 @@ func (o *Outcome) reconcile() {
 // Publish posts the review first, so that the check's verdict counts its findings.
 func (p Pass) Publish(ctx context.Context, outcome *Outcome) (reviewkit.Publication, error) {
 	outcome.fixed = nil
-	posted, err := p.Reviewer.Publish(ctx, p.Store, outcome.review)
+	posted, err := p.Reviewer.Publish(ctx, p.Store, outcome.toPublish())
 	if err != nil || outcome.Check == nil || len(outcome.Check.Results) == 0 && len(outcome.review.Closed) == 0 {
 		return posted, err
 	}
@@ -85,6 +85,17 @@ func (p Pass) Publish(ctx context.Context, outcome *Outcome) (reviewkit.Publicat
 		posted.Verdict = closed.Verdict
 	}
 	return posted, err
+}
+
+// toPublish returns the review with the check's tokens. The calls stay the
+// review's own: a review that made any counts as new, and replaces the last.
+func (o *Outcome) toPublish() review.Result {
+	result := o.review
+	if o.Check != nil {
+		result.Usage = result.Usage.Add(o.Check.Usage)
+		result.Usage.Calls = o.review.Usage.Calls
+	}
+	return result
 }
 
 // Review returns the review, with what the check closed and what it cost.
