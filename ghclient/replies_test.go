@@ -36,7 +36,7 @@ func TestAListIsWholeOrAnError(t *testing.T) {
 			reviewkit.ErrForbidden,
 		},
 	} {
-		assert.ErrorIs(t, play(t, ghclient.Options{}, answer(200, test.body)).readComments(t), test.kind, name)
+		require.ErrorIs(t, play(t, ghclient.Options{}, answer(200, test.body)).readComments(t), test.kind, name)
 		_, err := play(t, ghclient.Options{}, answer(200, test.body)).Discussion(t.Context(), reviewkit.ConversationRequest{Conversation: shop7})
 		assert.ErrorIs(t, err, test.kind, name)
 	}
