@@ -141,6 +141,7 @@ type Resolve struct {
 	Supersede      bool               `json:"supersede" default:"true" jsonschema:"Whether a new pull request may be opened when a fork refuses the push."`
 	CITimeout      Duration           `json:"ciTimeout" default:"10m" jsonschema:"How long CI is watched after a push. 0s does not wait."`
 	Setup          Commands           `json:"setup" validate:"dive,required" jsonschema:"A shell line, or a list of them, run before the checks."`
+	FeedbackBots   []string           `json:"feedbackBots" validate:"dive,required,login" jsonschema:"The other bots whose feedback is fixed, such as coderabbitai[bot]."`
 	Checks         []Check            `json:"checks" validate:"dive" jsonschema:"Commands that must pass before a push."`
 }
 

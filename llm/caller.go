@@ -28,12 +28,16 @@ type Limits struct {
 	IdleTimeout time.Duration
 	// MaxAttempts bounds the tries of a call that fails transiently. Zero means 4.
 	MaxAttempts int
+	// RetryWait, if set, is the wait before the first retry, and each later one
+	// is longer by as much. Zero starts at half a second and doubles. A wait that
+	// the provider names outranks both.
+	RetryWait time.Duration
 }
 
 // Validate names a limit that cannot work.
 func (l Limits) Validate() error {
-	if l.MaxTokens < 0 || l.MaxConcurrent < 0 || l.IdleTimeout < 0 || l.MaxAttempts < 0 {
-		return reviewkit.Errorf(reviewkit.ErrInvalid, "MaxTokens, MaxConcurrent, IdleTimeout and MaxAttempts cannot be negative")
+	if l.MaxTokens < 0 || l.MaxConcurrent < 0 || l.IdleTimeout < 0 || l.MaxAttempts < 0 || l.RetryWait < 0 {
+		return reviewkit.Errorf(reviewkit.ErrInvalid, "MaxTokens, MaxConcurrent, IdleTimeout, MaxAttempts and RetryWait cannot be negative")
 	}
 	return nil
 }
@@ -64,6 +68,7 @@ type Caller struct {
 	slots       chan struct{}
 	idleTimeout time.Duration
 	maxAttempts int
+	retryWait   time.Duration
 	clock       reviewkit.Clock
 	logger      *slog.Logger
 
@@ -82,6 +87,7 @@ func NewCaller(opts CallerOptions) (*Caller, error) {
 		slots:       make(chan struct{}, cmp.Or(limits.MaxConcurrent, defaultMaxConcurrent)),
 		idleTimeout: cmp.Or(limits.IdleTimeout, defaultIdleTimeout),
 		maxAttempts: cmp.Or(limits.MaxAttempts, defaultMaxAttempts),
+		retryWait:   limits.RetryWait,
 		clock:       cmp.Or[reviewkit.Clock](opts.Clock, reviewkit.SystemClock{}),
 		logger:      cmp.Or(opts.Logger, slog.New(slog.DiscardHandler)),
 	}, nil
@@ -103,7 +109,7 @@ func (c *Caller) Generate(ctx context.Context, model LLM, req Request) (Response
 		if err == nil || !reviewkit.IsTransient(err) || ctx.Err() != nil {
 			return resp, err
 		}
-		wait := cmp.Or(reviewkit.RetryAfter(err), backoff(attempt))
+		wait := cmp.Or(reviewkit.RetryAfter(err), time.Duration(attempt)*c.retryWait, backoff(attempt))
 		if wait > maxRetryAfter {
 			return resp, fmt.Errorf("%w (the provider asks for a wait of %s)", err, wait.Round(time.Second))
 		}

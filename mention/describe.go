@@ -3,6 +3,7 @@ package mention
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -22,7 +23,6 @@ const (
 	maxHunkLines        = 40
 	maxListedThreads    = 40
 	maxPreviewBytes     = 400
-	maxUnshownFiles     = 100
 )
 
 // describe writes the model's message, with up to room bytes of diff.
@@ -123,31 +123,12 @@ func (m *material) diff(room int) string {
 	if m.noDiff != "" {
 		return "The diff is not available: " + m.noDiff
 	}
+	if len(m.files) == 0 {
+		return ""
+	}
 	asked := m.Mention.Question
 	if at := slices.IndexFunc(m.threads, m.isOwn); at >= 0 {
 		asked += " " + m.threads[at].Path
 	}
-	isAsked := func(file reviewkit.FileDiff) bool {
-		return strings.Contains(asked, file.Path[strings.LastIndexByte(file.Path, '/')+1:])
-	}
-	var shown strings.Builder
-	var unshown []string
-	for _, first := range []bool{true, false} {
-		for _, file := range m.files {
-			if isAsked(file) != first {
-				continue
-			}
-			var one strings.Builder
-			if diffmap.Format(&one, file); shown.Len()+one.Len() <= room {
-				shown.WriteString(one.String())
-			} else {
-				unshown = append(unshown, diffmap.Describe(file))
-			}
-		}
-	}
-	if len(m.files) == 0 {
-		return ""
-	}
-	return text.Paragraphs("<diff>\n"+shown.String()+"</diff>",
-		fenced(text.Count(len(unshown), "more changed file")+", left out for length:", "files", strings.Join(unshown[:min(len(unshown), maxUnshownFiles)], "\n")))
+	return diffmap.Excerpt(m.files, room, func(file reviewkit.FileDiff) bool { return strings.Contains(asked, path.Base(file.Path)) })
 }

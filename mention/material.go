@@ -54,7 +54,7 @@ func (e *Engine) gather(ctx context.Context, w publish.Writer, req Request) (*ma
 	if m.commits, err = e.workspace.Log(ctx, reviewkit.LogRequest{Base: change.Base, Head: change.Head, Limit: latestCommits}); err != nil {
 		return nil, err
 	}
-	diff, _, err := skip.Diff(ctx, e.workspace, change, e.ignore)
+	diff, _, err := skip.Diff(ctx, e.workspace, change, change.Base, e.ignore)
 	if ledger.IsGone(err) {
 		m.noDiff, err = err.Error(), nil
 	}

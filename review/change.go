@@ -2,6 +2,7 @@ package review
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -39,7 +40,8 @@ func (j *job) loadChange(ctx context.Context) error {
 			return err
 		}
 	}
-	diff, skipped, err := skip.Diff(ctx, j.workspace, revisions, j.ignore)
+	trusted := cmp.Or(j.req.Trusted, revisions.Base)
+	diff, skipped, err := skip.Diff(ctx, j.workspace, revisions, trusted, j.ignore)
 	if err != nil {
 		return err
 	}
@@ -56,7 +58,7 @@ func (j *job) loadChange(ctx context.Context) error {
 		}
 		return size > maxLineBytes
 	})
-	if c.guides, err = j.loadGuides(ctx, revisions.Base, c.shown); err != nil {
+	if c.guides, err = j.loadGuides(ctx, trusted, c.shown); err != nil {
 		return fmt.Errorf("reading the repository's instructions: %w", err)
 	}
 	if c.whole, err = j.loadWholeFiles(ctx, *c); err != nil {

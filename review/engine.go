@@ -111,6 +111,12 @@ type Request struct {
 	// Title and Description are the author's account of the change, if there is
 	// one. They are treated as untrusted.
 	Title, Description string
+	// Trusted is the revision that instruction files and attributes are read
+	// from. Empty means the change's Base.
+	Trusted string
+	// Suspicions are the caller's own findings, already placed. They go to the
+	// verifier with those of the reviewers.
+	Suspicions []reviewkit.Finding
 	// JobID labels the review's events.
 	JobID string
 }

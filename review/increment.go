@@ -73,7 +73,7 @@ func (j *job) loadIncrement(ctx context.Context, baseline ledger.Baseline) (incr
 	if baseline.Head == c.head && baseline.MergeBase == c.mergeBase {
 		return inc, nil
 	}
-	then, _, err := skip.Diff(ctx, j.workspace, reviewkit.Change{Base: baseline.MergeBase, Head: baseline.Head}, j.ignore)
+	then, _, err := skip.Diff(ctx, j.workspace, reviewkit.Change{Base: baseline.MergeBase, Head: baseline.Head}, baseline.MergeBase, j.ignore)
 	if err != nil {
 		return inc, err
 	}

@@ -60,7 +60,7 @@ func (j *job) run(ctx context.Context) error {
 	j.strategy = plan.strategy
 	j.review(ctx, plan)
 
-	j.findings = slices.DeleteFunc(j.withoutKnown(merge(j.tally.reported())), func(f reviewkit.Finding) bool {
+	j.findings = slices.DeleteFunc(j.withoutKnown(merge(append(j.tally.reported(), j.req.Suspicions...))), func(f reviewkit.Finding) bool {
 		return !f.Severity.AtLeast(j.opts.MinSeverity)
 	})
 	if len(j.findings) > 0 && !j.opts.Verifier.Disabled {

@@ -24,7 +24,9 @@ type Agent[T Answer] struct {
 
 // New returns an agent that answers by form, whose tool joins the task's.
 func New[T Answer](caller *llm.Caller, task Task, form Form[T]) *Agent[T] {
-	task.Tools = append(slices.Clone(task.Tools), form.tool)
+	submit := form.tool
+	submit.Run = func(context.Context, string) (string, error) { return "Not recorded yet.", nil }
+	task.Tools = append(slices.Clone(task.Tools), submit)
 	return &Agent[T]{conversation: newConversation(caller, task), form: form}
 }
 
@@ -39,6 +41,13 @@ func (a *Agent[T]) Run(ctx context.Context) (T, error) {
 		if a.wantsTools(resp) {
 			a.conversation.useTools(ctx, resp.Message.ToolCalls)
 			continue
+		}
+		// Edits that come with the submission are part of the work.
+		if others := a.otherCalls(resp); a.conversation.task.InOrder && len(others) > 0 {
+			a.conversation.useTools(ctx, resp.Message.ToolCalls)
+			if a.conversation.lastFailed() {
+				continue
+			}
 		}
 		answer, err := a.form.read(resp)
 		if err == nil {
@@ -57,10 +66,17 @@ func (a *Agent[T]) Revise(ctx context.Context, feedback string) (T, error) {
 	return a.Run(ctx)
 }
 
+// otherCalls returns the calls of a whole reply that do not submit.
+func (a *Agent[T]) otherCalls(resp llm.Response) []llm.ToolCall {
+	if resp.Stop == llm.StopLength || resp.Stop == llm.StopRefusal {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(resp.Message.ToolCalls), func(call llm.ToolCall) bool { return call.Name == a.form.tool.Name })
+}
+
 func (a *Agent[T]) wantsTools(resp llm.Response) bool {
-	calls := resp.Message.ToolCalls
-	return resp.Stop != llm.StopLength && resp.Stop != llm.StopRefusal &&
-		len(calls) > 0 && len(a.form.submissions(calls)) == 0
+	others := len(a.otherCalls(resp))
+	return others > 0 && others == len(resp.Message.ToolCalls)
 }
 
 func (a *Agent[T]) repairRequest(resp llm.Response, fault error) string {

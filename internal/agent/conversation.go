@@ -140,6 +140,13 @@ func (c *conversation) useTools(ctx context.Context, calls []llm.ToolCall) {
 	c.say(reminder, results...)
 }
 
+// lastFailed reports whether a call of the last turn failed.
+func (c *conversation) lastFailed() bool {
+	return slices.ContainsFunc(c.messages[len(c.messages)-1].ToolResults, func(result llm.ToolResult) bool {
+		return result.IsError
+	})
+}
+
 func (c *conversation) runTool(ctx context.Context, call llm.ToolCall) (content string, err error) {
 	defer recoverAs(&err)
 	for _, tool := range c.task.Tools {

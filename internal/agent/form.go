@@ -58,16 +58,17 @@ func (f Form[T]) read(resp llm.Response) (T, error) {
 	case len(calls) > 1:
 		return none, fmt.Errorf("%s was called more than once", f.tool.Name)
 	case len(calls) == 1:
-		return f.decode(calls[0].Arguments)
+		return f.Decode(calls[0].Arguments)
 	}
 	object, err := f.extract(resp.Message.Text)
 	if err != nil {
 		return none, err
 	}
-	return f.decode(object)
+	return f.Decode(object)
 }
 
-func (f Form[T]) decode(object string) (T, error) {
+// Decode reads an answer that is one JSON object.
+func (f Form[T]) Decode(object string) (T, error) {
 	var answer T
 	var fields map[string]json.RawMessage
 	if err := json.Unmarshal([]byte(object), &fields); err != nil {

@@ -123,3 +123,30 @@ func SplitLines(content string) []string {
 	}
 	return lines
 }
+
+// Excerpt writes the files that fit in room bytes, those that matter first, and
+// names the others.
+func Excerpt(files []reviewkit.FileDiff, room int, matters func(reviewkit.FileDiff) bool) string {
+	const maxNamed = 100
+	var shown strings.Builder
+	var unshown []string
+	for _, first := range []bool{true, false} {
+		for _, file := range files {
+			if matters(file) != first {
+				continue
+			}
+			var one strings.Builder
+			if Format(&one, file); shown.Len()+one.Len() <= room {
+				shown.WriteString(one.String())
+			} else {
+				unshown = append(unshown, Describe(file))
+			}
+		}
+	}
+	excerpt := "<diff>\n" + shown.String() + "</diff>"
+	if len(unshown) == 0 {
+		return excerpt
+	}
+	return excerpt + "\n\n" + text.Count(len(unshown), "more changed file") + ", left out for length:\n" +
+		text.Fence("files", strings.Join(unshown[:min(len(unshown), maxNamed)], "\n"))
+}

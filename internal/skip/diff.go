@@ -14,11 +14,11 @@ import (
 )
 
 // Diff returns a change without the files that are skipped by rule, and those
-// files with their reasons. Attributes and the headers of existing files are
-// read from the base, so a change cannot excuse a file by editing them.
-func Diff(ctx context.Context, workspace reviewkit.Workspace, change reviewkit.Change, ignore glob.Set) (reviewkit.Diff, []reviewkit.SkippedFile, error) {
+// files with their reasons. Attributes are read at the trusted revision, and an
+// existing file's header before the change, so that editing them excuses no file.
+func Diff(ctx context.Context, workspace reviewkit.Workspace, change reviewkit.Change, trusted string, ignore glob.Set) (reviewkit.Diff, []reviewkit.SkippedFile, error) {
 	// The root's rules apply before the diff is measured against its limits.
-	root, err := readAttributes(ctx, workspace, change.Base, []string{""})
+	root, err := readAttributes(ctx, workspace, trusted, []string{""})
 	if err != nil {
 		return reviewkit.Diff{}, nil, err
 	}
@@ -61,7 +61,7 @@ func Diff(ctx context.Context, workspace reviewkit.Workspace, change reviewkit.C
 	if err := restoreText(ctx, workspace, diff); err != nil {
 		return reviewkit.Diff{}, nil, err
 	}
-	attributes, err := readAttributes(ctx, workspace, change.Base, Directories(slices.Concat(diff.Files, movedOut)))
+	attributes, err := readAttributes(ctx, workspace, trusted, Directories(slices.Concat(diff.Files, movedOut)))
 	if err != nil {
 		return reviewkit.Diff{}, nil, err
 	}

@@ -1,0 +1,132 @@
+package bot
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/config"
+	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/resolution"
+)
+
+// Accept decides what an activity calls for, and whether it is allowed. It calls
+// no model and fetches no code, and for most activities it makes no request.
+//
+// A job with no Kind has nothing to do, and its Reason says why. A person who
+// asked has by then been given a tracking comment, an answer or a refusal. To
+// accept the same activity again is harmless.
+func (b *Bot) Accept(ctx context.Context, activity reviewkit.Activity) (Job, error) {
+	job, err := b.accept(ctx, activity)
+	job.Version, job.Conversation = JobVersion, activity.Conversation
+	if err != nil {
+		return Job{Version: JobVersion, Conversation: activity.Conversation}, err
+	}
+	b.opts.Logger.DebugContext(ctx, "accepted", "repo", job.Conversation.Repo, "pr", job.Conversation.Number, "kind", job.Kind, "reason", job.Reason)
+	return job, nil
+}
+
+func nothing(reason string) Job { return Job{Reason: reason} }
+
+func (b *Bot) accept(ctx context.Context, activity reviewkit.Activity) (Job, error) {
+	switch activity.Kind {
+	case reviewkit.ActivityOpened, reviewkit.ActivityPushed, reviewkit.ActivityLabeled, reviewkit.ActivityCommented:
+	default:
+		return nothing("the event calls for nothing"), nil
+	}
+	switch {
+	case b.opts.Operator.Mode == config.ModeOff:
+		return nothing("the bot is switched off"), nil
+	case !b.opts.Operator.Allows(activity.Conversation.Repo):
+		return nothing("the operator does not allow this repository"), nil
+	case activity.Kind != reviewkit.ActivityCommented:
+		defer b.turns.lock("accept " + activity.Conversation.String())()
+		return b.acceptEvent(ctx, activity)
+	// With a person's token the bot's own comments come from a person, so the marker tells.
+	case activity.Actor.Bot || activity.Comment.Author.Bot || b.marks.Marked(activity.Comment.Body):
+		return nothing("a bot wrote the comment"), nil
+	}
+	req, asks := b.parse(activity)
+	if !asks {
+		return nothing("the comment does not address the bot"), nil
+	}
+	defer b.turns.lock("accept " + activity.Conversation.String())()
+	return b.acceptRequest(ctx, activity, req)
+}
+
+// acceptEvent decides whether to review a pull request unasked.
+func (b *Bot) acceptEvent(ctx context.Context, activity reviewkit.Activity) (Job, error) {
+	s, err := b.setScene(ctx, activity)
+	if err != nil {
+		return Job{}, err
+	}
+	pr, access := s.pr, s.config.Access
+	// Whoever is named here must be a writer.
+	trigger, sponsor := resolution.TriggerOpened, pr.Author
+	switch activity.Kind {
+	case reviewkit.ActivityPushed:
+		trigger = resolution.TriggerPush
+	case reviewkit.ActivityLabeled:
+		if !strings.EqualFold(activity.Label, cmp.Or(access.Label, b.marks.Name)) {
+			return nothing("the label is not the bot's"), nil
+		}
+		trigger, sponsor = resolution.TriggerRequest, activity.Actor
+	default:
+	}
+	asked, work := trigger == resolution.TriggerRequest, s.config.Schedule().On(trigger)
+	switch skipped := s.config.Skip.Reason(*pr); {
+	case pr.Closed:
+		return nothing("the pull request is closed"), nil
+	case !work.Review && s.configErr == nil:
+		return nothing("the trigger mode does not review on this event"), nil
+	case skipped != "" && !asked:
+		return nothing("skipped: " + skipped), nil
+	}
+	if asked || !access.ReviewOutsiders {
+		if writer, err := b.isWriter(ctx, s.Conversation, sponsor); err != nil || !writer {
+			return nothing("an outsider's pull request waits until a writer asks or labels it"), err
+		}
+	}
+
+	if err := s.readComments(ctx, false); err != nil {
+		return Job{}, err
+	}
+	job := Job{Kind: JobReview, Head: pr.Change.Head, NoCheck: !work.Check, Logins: s.config.Logins}
+	job.ID = jobID(s.Conversation, string(activity.Kind)+job.Head)
+	switch {
+	case s.configErr != nil:
+		return nothing("the repository's config is broken"), s.reportConfig(ctx)
+	case s.paused() && !asked:
+		return nothing("reviews are paused"), nil
+	}
+	return b.withinCap(ctx, s, job, "")
+}
+
+func jobID(conversation reviewkit.Conversation, trigger string) string {
+	return ledger.KeyOf(conversation.String()) + ledger.KeyOf(trigger)
+}
+
+func (b *Bot) isWriter(ctx context.Context, conversation reviewkit.Conversation, user reviewkit.User) (bool, error) {
+	if user.Login == "" {
+		return false, nil
+	}
+	permission, err := b.forge.Permission(ctx, reviewkit.PermissionRequest{Repo: conversation.Repo, Login: user.Login})
+	if err != nil {
+		return false, fmt.Errorf("refused, since the permission of %s is unknown: %w", user.Login, err)
+	}
+	return permission.CanWrite(), nil
+}
+
+// withinCap returns job, unless the conversation has had its runs for the hour.
+// The comments tell of runs in other processes, and the log of those with no comment.
+func (b *Bot) withinCap(ctx context.Context, s *scene, job Job, replyTo string) (Job, error) {
+	now, limit := b.opts.Clock.Now(), s.config.Access.RunsPerHour
+	if s.answersSince(now.Add(-time.Hour)) < limit && b.runs.admit(s.Conversation, job.ID, now, limit) {
+		return job, nil
+	}
+	return nothing("the conversation has had its runs for the hour"), s.notice(ctx, replyTo, "cap",
+		fmt.Sprintf("I have run %d times here within an hour, which is my limit. I will pass over further requests until that is no longer so.", limit))
+}

@@ -1,0 +1,115 @@
+// Package bot decides which activity on a code host starts which engine, and
+// who may ask. It knows no particular host: package ghbot assembles one for GitHub.
+//
+// An activity takes three steps. [Bot.Accept] is quick: it decides, checks the
+// person's permission and posts the tracking comment. [Bot.Run] does the work of
+// the [Job] that Accept returned. [Bot.Fail] gives a job that will not be run
+// again its last word. [Bot.Handle] is all three, for a program with no queue.
+package bot
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"log/slog"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/config"
+	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/publish"
+)
+
+// Options configure a [Bot]. Open and Models are required.
+type Options struct {
+	// Open fetches the code that a job is about.
+	Open func(ctx context.Context, source Source) (Workspace, error)
+	// Models returns a model by name. It gets "" if nothing names one.
+	Models config.Models
+	// Model outranks a repository's default model, but not an agent's own.
+	Model string
+	// Config, if set, is used in place of every repository's.
+	Config *config.Config
+	// Operator outranks every repository.
+	Operator config.Operator
+	// Name and Secrets are those of [reviewkit.Identity].
+	Name    string
+	Secrets []string
+	// Commands are added to the built-in ones.
+	Commands []Command
+	// Resolving lets the bot fix code.
+	Resolving Resolving
+	// Notifier, if set, gets each job's progress and its report.
+	Notifier reviewkit.Notifier
+	// Logger gets decisions and failures. Nil discards them.
+	Logger *slog.Logger
+	Clock  reviewkit.Clock
+}
+
+// Source is the code that a job is about.
+type Source struct {
+	Repo string
+	// PullRequest is nil for an issue, and then Commit is the default branch's tip.
+	PullRequest *reviewkit.PullRequest
+	Commit      string
+}
+
+// Workspace is one that a job closes when it is done.
+type Workspace interface {
+	reviewkit.Workspace
+	io.Closer
+}
+
+// Bot serves every repository that its forge reaches. It is safe for concurrent use.
+type Bot struct {
+	forge reviewkit.Forge
+	// fixHost is the forge, if it is one, and even in shadow mode.
+	fixHost reviewkit.FixHost
+	opts    Options
+	// marks knows the bot's name, but none of the logins that a repository lists.
+	marks ledger.Bot
+	runs  runLog
+	// turns makes the deliveries of one conversation take turns.
+	turns keyedMutex
+}
+
+// New returns a bot that works on forge. Options that cannot work are
+// [reviewkit.ErrInvalid].
+func New(forge reviewkit.Forge, opts Options) (*Bot, error) {
+	if forge == nil || opts.Open == nil || opts.Models == nil {
+		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "bot.New needs a forge, and Open and Models in its options")
+	}
+	marks, err := ledger.NewBot(reviewkit.Identity{Name: opts.Name, Secrets: opts.Secrets})
+	if err != nil {
+		return nil, err
+	}
+	if err := checkCommands(opts.Commands); err != nil {
+		return nil, err
+	}
+	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
+	if opts.Clock == nil {
+		opts.Clock = reviewkit.SystemClock{}
+	}
+	fixHost, _ := forge.(reviewkit.FixHost)
+	if opts.Operator.Mode == config.ModeShadow {
+		forge = shadow{forge}
+	}
+	return &Bot{forge: forge, fixHost: fixHost, opts: opts, marks: marks}, nil
+}
+
+// Handle accepts an activity and runs its job to the end.
+func (b *Bot) Handle(ctx context.Context, activity reviewkit.Activity) (Outcome, error) {
+	job, err := b.Accept(ctx, activity)
+	if err != nil {
+		return Outcome{Job: job}, err
+	}
+	return b.Run(ctx, job)
+}
+
+func (b *Bot) identity(logins []string) reviewkit.Identity {
+	return reviewkit.Identity{Name: b.marks.Name, Secrets: b.opts.Secrets, Logins: logins}
+}
+
+func (b *Bot) writer(conversation reviewkit.Conversation, logins []string) publish.Writer {
+	marks, _ := ledger.NewBot(b.identity(logins)) // New has checked the name.
+	return publish.Writer{Store: b.forge, Bot: marks, Conversation: conversation, Clock: b.opts.Clock}
+}

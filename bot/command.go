@@ -1,0 +1,161 @@
+package bot
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/config"
+	"github.com/reviewkit/reviewkit/llm"
+	"github.com/reviewkit/reviewkit/mention"
+)
+
+// Command is one that a program adds to its bot. Only writers may use it.
+type Command struct {
+	// Name is one word, as in "@reviewkit NAME arguments".
+	Name string
+	// Help is its line in the answer to "help".
+	Help string
+	// Run returns the answer, as Markdown. The bot filters it and puts it in the
+	// tracking comment, as it does an error or a panic.
+	Run func(ctx context.Context, call Call) (string, error)
+}
+
+// Call is one use of a [Command].
+type Call struct {
+	// Args is the rest of the command's line.
+	Args    string
+	Mention mention.Mention
+	// PullRequest is nil on an issue.
+	PullRequest *reviewkit.PullRequest
+	// Workspace has Revision: the pull request's head, or the default branch's tip.
+	Workspace reviewkit.Workspace
+	Revision  string
+	// Store discards writes in shadow mode.
+	Store  reviewkit.ThreadStore
+	Config config.Config
+	// Model is the default one. Its calls are retried, and count against the job's budget.
+	Model llm.LLM
+}
+
+// The built-in commands.
+const (
+	commandReview     = "review"
+	commandReviewFull = "review full"
+	commandCheck      = "check"
+	commandResolve    = "resolve"
+	commandPause      = "pause"
+	commandResume     = "resume"
+	commandHelp       = "help"
+	// commandDecline is a reply in a thread, and has no word of its own.
+	commandDecline = "(decline)"
+)
+
+var builtinCommands = []Command{
+	{Name: commandReview, Help: "Review what is new, and check the open findings"},
+	{Name: commandReviewFull, Help: "Review everything again"},
+	{Name: commandCheck, Help: "Close the findings that have been fixed"},
+	{Name: commandResolve, Help: "Fix the open feedback, test it and push it"},
+	{Name: commandPause, Help: "Stop reviewing this pull request unasked"},
+	{Name: commandResume, Help: "Start again"},
+	{Name: commandHelp, Help: "Show this"},
+}
+
+var (
+	commandName = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
+	courtesy    = regexp.MustCompile(`(?i)^please\b,?|,? ?\b(?:please|again|thanks)\b|[.!]+$`)
+	// A reply counts only if it starts with these, so that "not fixed" does not.
+	saysFixed    = regexp.MustCompile(`(?i)^\W*(?:(?:this is |it's |should be |now )?(?:fixed|done|addressed)\b[^?]*$|(?:please )?(?:re-?)?check(?: this| again| please)*\W*$)`)
+	saysDeclined = regexp.MustCompile(`(?i)^\W*(?:(?:this|that|it)(?: is|['’]s) )?(?:won['’]?t ?fix|deliberate|intentional|by design|on purpose)\b[^?]*$`)
+)
+
+func checkCommands(commands []Command) error {
+	for i, command := range commands {
+		taken := slices.ContainsFunc(slices.Concat(builtinCommands, commands[:i]), func(c Command) bool { return strings.EqualFold(c.Name, command.Name) })
+		switch {
+		case !commandName.MatchString(command.Name) || command.Run == nil:
+			return reviewkit.Errorf(reviewkit.ErrInvalid, "Commands[%d] needs a one-word Name and a Run", i)
+		case taken:
+			return reviewkit.Errorf(reviewkit.ErrInvalid, "there is already a command named %q", command.Name)
+		}
+	}
+	return nil
+}
+
+// request is what a comment asks for. With no command it is a question.
+type request struct {
+	mention mention.Mention
+	// addressed is unset for a bare reply in a thread, which may be meant for someone else.
+	addressed     bool
+	command, args string
+	custom        bool
+	// ofThread is set for a reply that is about its thread, if that is the bot's.
+	ofThread bool
+}
+
+// parse reads a comment. It makes no request, and finds nothing in most.
+func (b *Bot) parse(activity reviewkit.Activity) (request, bool) {
+	m, addressed := mention.Normalize(activity, b.marks.Name)
+	if !addressed {
+		m = mention.Mention{
+			Surface: activity.Surface, Conversation: activity.Conversation, Comment: activity.Comment,
+			ReplyTo: activity.ReplyTo, Question: activity.Comment.Body,
+		}
+	}
+	if reply := replyCommand(m); reply != "" {
+		return request{mention: m, addressed: addressed, command: reply, ofThread: true}, true
+	}
+	return b.parseDirective(m), addressed
+}
+
+func (b *Bot) parseDirective(m mention.Mention) request {
+	r := request{mention: m, addressed: true}
+	words := strings.Join(strings.Fields(strings.ToLower(courtesy.ReplaceAllString(strings.TrimSpace(m.Directive), ""))), " ")
+	first, rest, _ := strings.Cut(strings.TrimSpace(m.Directive), " ")
+	if slices.ContainsFunc(builtinCommands, func(c Command) bool { return c.Name == words }) {
+		r.command = words
+	} else if custom, ok := b.command(first); ok {
+		r.command, r.args, r.custom = custom.Name, strings.TrimSpace(rest), true
+	}
+	return r
+}
+
+func replyCommand(m mention.Mention) string {
+	if m.ReplyTo == "" || m.ReplyTo == m.Comment.ID {
+		return ""
+	}
+	for line := range strings.Lines(m.Question) {
+		switch line = strings.TrimSpace(line); {
+		case line == "" || line[0] == '>':
+			continue
+		case saysFixed.MatchString(line):
+			return commandCheck
+		case saysDeclined.MatchString(line):
+			return commandDecline
+		}
+		break
+	}
+	return ""
+}
+
+func (b *Bot) command(name string) (Command, bool) {
+	at := slices.IndexFunc(b.opts.Commands, func(c Command) bool { return strings.EqualFold(c.Name, name) })
+	if at < 0 {
+		return Command{}, false
+	}
+	return b.opts.Commands[at], true
+}
+
+func (b *Bot) help() string {
+	var out strings.Builder
+	out.WriteString("| Comment | What I do |\n|---|---|\n")
+	for _, command := range slices.Concat(builtinCommands, b.opts.Commands) {
+		if command.Name != commandResolve || b.whyNotResolve() == "" {
+			out.WriteString("| `@" + b.marks.Name + " " + command.Name + "` | " + b.marks.Filter.Line(command.Help, 200) + " |\n")
+		}
+	}
+	out.WriteString("\nAnything else is a question. In one of my threads, reply \"fixed\" to have it checked, or \"won't fix\" to decline it.")
+	return out.String()
+}

@@ -1,0 +1,181 @@
+package bot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/pass"
+	"github.com/reviewkit/reviewkit/internal/publish"
+	"github.com/reviewkit/reviewkit/llm"
+	"github.com/reviewkit/reviewkit/mention"
+	"github.com/reviewkit/reviewkit/resolution"
+	"github.com/reviewkit/reviewkit/review"
+)
+
+// model returns an agent's model: its own, or else the first default that is set.
+func (r *run) model(own string) (llm.LLM, error) {
+	return r.opts.Models(cmp.Or(own, r.opts.Model, r.config.Defaults.Model))
+}
+
+func (r *run) limits() llm.Limits {
+	return llm.Limits{Budget: r.budget, MaxConcurrent: r.config.Limits.MaxConcurrent}
+}
+
+// reviewOptions returns them with the model of the agents that name none.
+func (r *run) reviewOptions() (review.Options, llm.LLM, error) {
+	opts, err := r.config.ReviewOptions(r.opts.Models)
+	if err != nil {
+		return opts, nil, err
+	}
+	opts.Identity, opts.Limits, opts.Logger, opts.Clock = r.identity(r.config.Logins), r.limits(), r.logger, r.opts.Clock
+	if len(opts.Reviewers) > 0 && (opts.Verifier.Disabled || opts.Verifier.Model != nil) &&
+		!slices.ContainsFunc(opts.Reviewers, func(reviewer review.Reviewer) bool { return reviewer.Model == nil }) {
+		return opts, nil, nil
+	}
+	model, err := r.model("")
+	return opts, model, err
+}
+
+func (r *run) checker(notifier reviewkit.Notifier) (*resolution.Engine, error) {
+	opts, model, err := r.config.ResolutionOptions(r.opts.Models)
+	if model == nil && err == nil {
+		model, err = r.model("")
+	}
+	if err != nil {
+		return nil, err
+	}
+	opts.Identity, opts.Limits, opts.Logger, opts.Clock, opts.Notifier = r.identity(r.config.Logins), r.limits(), r.logger, r.opts.Clock, notifier
+	return resolution.New(model, r.workspace, opts)
+}
+
+func (r *run) review(ctx context.Context) error {
+	opts, model, err := r.reviewOptions()
+	if err != nil {
+		return err
+	}
+	opts.Notifier = r.notifier()
+	p := pass.Pass{Store: r.forge}
+	if p.Reviewer, err = review.New(model, r.workspace, opts); err != nil {
+		return err
+	}
+	if !r.job.NoCheck && !r.config.Schedule().NoChecks {
+		if p.Checker, err = r.checker(nil); err != nil {
+			return err
+		}
+	}
+	decided, err := p.Decide(ctx, review.PullRequestRequest{PullRequest: *r.pr, Full: r.job.Full, JobID: r.job.ID})
+	if ctx.Err() == nil {
+		publication, publishErr := p.Publish(ctx, decided)
+		err = errors.Join(err, publishErr)
+		r.published(publication)
+	}
+	result := decided.Review()
+	result.Findings, result.Closed = r.withoutSecrets(result.Findings), r.withoutSecrets(result.Closed)
+	result.Summary = r.marks.Filter.Redact(result.Summary)
+	r.outcome.Review, r.outcome.Check, r.outcome.Usage = &result, decided.Check, result.Usage
+	r.brief, r.outcome.Markdown = r.describeReview(result)
+	return err
+}
+
+func (r *run) published(publication reviewkit.Publication) {
+	if publication.SummaryURL != "" || len(publication.Fixed) > 0 {
+		r.outcome.Publication = &publication
+	}
+}
+
+func (r *run) check(ctx context.Context) error {
+	checker, err := r.checker(r.notifier())
+	if err != nil {
+		return err
+	}
+	req := resolution.Request{PullRequest: *r.pr, JobID: r.job.ID}
+	if r.job.Mention != nil && r.job.TrackingID == "" {
+		req.CommentID = r.job.Mention.Comment.ID
+	}
+	result, err := checker.Check(ctx, r.forge, req)
+	r.outcome.Check, r.outcome.Usage = &result, result.Usage
+	if ctx.Err() == nil {
+		publication, publishErr := checker.Publish(ctx, r.forge, result)
+		err = errors.Join(err, publishErr)
+		r.published(publication)
+	}
+	r.outcome.Markdown = r.describeCheck(result)
+	return err
+}
+
+func (r *run) decline(ctx context.Context) error {
+	publisher := publish.Publisher{Store: r.forge, Workspace: r.workspace, Bot: r.writer.Bot, Policy: r.config.Publishing(), Clock: r.opts.Clock}
+	session, err := publisher.Open(ctx, *r.pr)
+	if err != nil {
+		return err
+	}
+	err = session.Decline(ctx, r.job.Mention.Comment.ID)
+	if r.published(session.Outcome); err == nil {
+		r.outcome.Markdown = "The finding was declined."
+	}
+	return err
+}
+
+func (r *run) answer(ctx context.Context) error {
+	agent := r.config.Mention
+	model, err := r.model(agent.Model)
+	if err != nil {
+		return err
+	}
+	engine, err := mention.New(model, r.workspace, mention.Options{
+		Prompt: agent.Prompt, Temperature: agent.Temperature, Ignore: r.config.Ignore, Language: r.config.Language,
+		Limits: r.limits(), Identity: r.identity(r.config.Logins), Logger: r.logger, Clock: r.opts.Clock,
+	})
+	if err != nil {
+		return err
+	}
+	result, err := engine.Answer(ctx, r.forge, mention.Request{Mention: *r.job.Mention, PullRequest: r.pr, Issue: r.issue})
+	r.outcome.Usage = result.Usage
+	if err == nil || result.Answer != "" {
+		r.tracked = nil
+	}
+	if err == nil {
+		r.outcome.Markdown = result.Answer
+	}
+	return err
+}
+
+func (r *run) call(ctx context.Context) error {
+	command, ok := r.command(r.job.Command)
+	if !ok {
+		return reviewkit.Errorf(reviewkit.ErrInvalid, "this bot has no command named %q", r.job.Command)
+	}
+	caller, err := llm.NewCaller(llm.CallerOptions{Limits: r.limits(), Clock: r.opts.Clock, Logger: r.logger})
+	if err != nil {
+		return err
+	}
+	defer func() { r.outcome.Usage = caller.Usage() }()
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(r.config.Limits.Timeout))
+	defer cancel()
+	answer, err := command.Run(ctx, Call{
+		Args: r.job.Args, Mention: *r.job.Mention, PullRequest: r.pr, Workspace: r.workspace, Revision: r.head(),
+		Store: r.forge, Config: r.config, Model: meteredModel{r, caller},
+	})
+	if r.outcome.Markdown = r.marks.Filter.Markdown(answer, publish.MaxAnswerChars); err == nil {
+		r.outcome.Markdown = cmp.Or(r.outcome.Markdown, "Done.")
+	}
+	return err
+}
+
+// meteredModel finds its model at the first call, so a command that makes none needs no key.
+type meteredModel struct {
+	run    *run
+	caller *llm.Caller
+}
+
+func (m meteredModel) Generate(ctx context.Context, req llm.Request) (llm.Response, error) {
+	model, err := m.run.model("")
+	if err != nil {
+		return llm.Response{}, err
+	}
+	return m.caller.Generate(ctx, model, req)
+}

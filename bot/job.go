@@ -1,0 +1,83 @@
+package bot
+
+import (
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/mention"
+	"github.com/reviewkit/reviewkit/resolution"
+	"github.com/reviewkit/reviewkit/resolution/fixloop"
+	"github.com/reviewkit/reviewkit/review"
+)
+
+// JobVersion is the newest format of a [Job]. Every later release reads it.
+const JobVersion = 1
+
+// JobKind says what a job does.
+type JobKind string
+
+// The kinds of job. One with the empty kind has nothing to do.
+const (
+	JobReview   JobKind = "review"
+	JobCheck    JobKind = "check"
+	JobResolve  JobKind = "resolve"
+	JobQuestion JobKind = "question"
+	// JobDecline closes a finding that a writer has turned down.
+	JobDecline JobKind = "decline"
+	// JobCommand is one of [Options.Commands].
+	JobCommand JobKind = "command"
+)
+
+// Exclusive reports whether jobs of this kind change a pull request's findings.
+// A queue must run those of one conversation one at a time, in order.
+func (k JobKind) Exclusive() bool {
+	return k == JobReview || k == JobCheck || k == JobResolve || k == JobDecline
+}
+
+// Job is work that has been authorised. It can be stored as JSON, and holds no
+// secret. A program that has done its own authorising may also make one: Kind
+// and Conversation are enough for a review, a check or a resolve.
+type Job struct {
+	Version int     `json:"version"`
+	Kind    JobKind `json:"kind"`
+	// Reason says why there is nothing to do.
+	Reason string `json:"reason,omitempty"`
+	// ID labels the job's events, and ParentID names a job that it follows up.
+	// Accept gives every delivery of one activity the same ID.
+	ID           string                 `json:"id,omitempty"`
+	ParentID     string                 `json:"parentId,omitempty"`
+	Conversation reviewkit.Conversation `json:"conversation"`
+	// Head is the pull request's head when the job was accepted. A review or a
+	// check works on the newest one; a resolve gives only this one the repository's CI.
+	Head string `json:"head,omitempty"`
+	// Full makes a review ignore what was reviewed before. NoCheck leaves out its check.
+	Full    bool `json:"full,omitempty"`
+	NoCheck bool `json:"noCheck,omitempty"`
+	// Mention is the comment that asked, if one did.
+	Mention *mention.Mention `json:"mention,omitempty"`
+	// TrackingID is the comment that shows the job's state, if it has one. A check
+	// that was asked for without one is of the mention's thread alone.
+	TrackingID string `json:"trackingId,omitempty"`
+	// Command and Args are those of a [JobCommand].
+	Command string `json:"command,omitempty"`
+	Args    string `json:"args,omitempty"`
+	// Findings are those of the review that a resolve is linked to.
+	Findings []reviewkit.Finding `json:"findings,omitempty"`
+	// Logins are those of [reviewkit.Identity], as the repository listed them.
+	Logins []string `json:"logins,omitempty"`
+	// SpentTokens is what earlier attempts cost, which a queue adds up so that
+	// they share one budget. MaxTokens, if set, is a further cap on this attempt.
+	SpentTokens int `json:"spentTokens,omitempty"`
+	MaxTokens   int `json:"maxTokens,omitempty"`
+}
+
+// Outcome is what came of a job.
+type Outcome struct {
+	Job Job `json:"job"`
+	// Markdown is a report for people.
+	Markdown string `json:"markdown"`
+	// Each of these is set if its engine ran.
+	Review      *review.Result         `json:"review,omitempty"`
+	Check       *resolution.Result     `json:"check,omitempty"`
+	Resolve     *fixloop.Result        `json:"resolve,omitempty"`
+	Publication *reviewkit.Publication `json:"publication,omitempty"`
+	Usage       reviewkit.Usage        `json:"usage"`
+}

@@ -1,0 +1,132 @@
+package bot
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/config"
+	"github.com/reviewkit/reviewkit/internal/diffmap"
+	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/text"
+	"github.com/reviewkit/reviewkit/resolution"
+	"github.com/reviewkit/reviewkit/review"
+)
+
+const (
+	maxListed    = 50
+	maxLineChars = 400
+	maxBodyChars = 4000
+)
+
+// notifier returns the bot's, with the job's place and names on every event and
+// no secret in any.
+func (r *run) notifier() reviewkit.Notifier {
+	if r.opts.Notifier == nil {
+		return nil
+	}
+	var display reviewkit.Display
+	switch {
+	case r.opts.Operator.Mode == config.ModeShadow:
+	case r.tracked != nil:
+		display = reviewkit.Display{CommentID: r.tracked.CommentID, Header: r.tracked.Header()}
+	case r.job.Kind == JobReview && r.pr != nil:
+		display = reviewkit.Display{Check: r.marks.Name, Commit: r.pr.Change.Head}
+	}
+	redact := r.marks.Filter.Redact
+	return reviewkit.NotifierFunc(func(ctx context.Context, event reviewkit.Event) error {
+		event.JobID, event.ParentID, event.Conversation, event.Display = r.job.ID, r.job.ParentID, r.job.Conversation, display
+		event.Progress.Message, event.Progress.Output, event.Error = redact(event.Progress.Message), redact(event.Progress.Output), redact(event.Error)
+		return r.opts.Notifier.Notify(ctx, event)
+	})
+}
+
+func (r *run) report(ctx context.Context, cause error) {
+	notifier := r.notifier()
+	if notifier == nil {
+		return
+	}
+	event := reviewkit.Event{
+		Kind: reviewkit.EventReport, Markdown: r.outcome.Markdown, Usage: r.outcome.Usage,
+		Progress: reviewkit.Progress{Step: "complete", Message: "Finished the " + string(r.job.Kind), Percent: 100},
+	}
+	if cause != nil {
+		event.Error, event.Progress.Message = cause.Error(), "The "+string(r.job.Kind)+" did not finish"
+	}
+	if r.outcome.Review != nil {
+		event.Findings = r.outcome.Review.Findings
+	}
+	if err := notifier.Notify(ctx, event); err != nil {
+		r.logger.WarnContext(ctx, "the notifier failed", "error", err)
+	}
+}
+
+// withoutSecrets returns findings that may leave the process.
+func (r *run) withoutSecrets(findings []reviewkit.Finding) []reviewkit.Finding {
+	redact := r.marks.Filter.Redact
+	for i := range findings {
+		f := &findings[i]
+		if f.Title, f.Body, f.Code = redact(f.Title), redact(f.Body), redact(f.Code); redact(f.Suggestion) != f.Suggestion {
+			f.Suggestion = ""
+		}
+	}
+	return findings
+}
+
+// describeReview returns one line on a review, and a whole report.
+func (r *run) describeReview(result review.Result) (brief, report string) {
+	commit := ledger.ShortSHA(result.Change.Head)
+	switch {
+	case result.Clean():
+		brief = "Reviewed " + commit + ": no open findings."
+	case result.Status == reviewkit.StatusComplete:
+		brief = "Reviewed " + commit + ": " + text.Count(len(result.Findings), "open finding") + "."
+	default:
+		brief = "The review of " + commit + " is incomplete, with " + text.Count(len(result.Findings), "open finding") + " so far."
+	}
+	brief = text.Paragraphs(brief+r.summaryLink(), r.notes())
+
+	parts := []string{brief, r.marks.Filter.Markdown(result.Summary, maxBodyChars)}
+	for _, f := range result.Findings[:min(len(result.Findings), maxListed)] {
+		parts = append(parts, fmt.Sprintf("#### %s: %s\n%s", f.Severity, r.marks.Filter.Line(f.Title, maxLineChars), r.place(f.Path, f.Line)),
+			r.marks.Filter.Markdown(f.Body, maxBodyChars))
+	}
+	return brief, text.Paragraphs(parts...)
+}
+
+func (r *run) describeCheck(result resolution.Result) string {
+	if len(result.Results) == 0 && len(result.Problems) == 0 {
+		return "There is no open finding to check."
+	}
+	var lines []string
+	for _, j := range result.Results[:min(len(result.Results), maxListed)] {
+		label := map[resolution.Status]string{resolution.Fixed: "✅ Fixed", resolution.PartiallyFixed: "⚠️ Partly fixed", resolution.NotFixed: "Still open"}[j.Status]
+		lines = append(lines, fmt.Sprintf("- %s: %s · %s. %s",
+			label, r.marks.Filter.Line(j.Title, maxLineChars), r.place(j.Path, j.Line), r.marks.Filter.Line(j.Explanation, maxLineChars)))
+	}
+	return text.Paragraphs(
+		"Checked "+text.Count(len(result.Results), "finding")+" at "+ledger.ShortSHA(result.PullRequest.Change.Head)+"."+r.summaryLink(),
+		strings.Join(lines, "\n"), r.notes())
+}
+
+func (r *run) place(path string, line int) string {
+	return text.CodeSpan(text.Truncate(r.marks.Filter.Redact(fmt.Sprintf("%s:%d", diffmap.FormatPath(path), line)), maxLineChars/2))
+}
+
+func (r *run) summaryLink() string {
+	if p := r.outcome.Publication; p != nil && p.SummaryURL != "" {
+		return " See the [summary](" + p.SummaryURL + ")."
+	}
+	return ""
+}
+
+func (r *run) notes() string {
+	var notes []string
+	if p := r.outcome.Publication; p != nil {
+		for _, note := range p.Notes {
+			notes = append(notes, "Note: "+r.marks.Filter.Line(note, maxLineChars))
+		}
+	}
+	return text.Paragraphs(notes...)
+}

@@ -1,0 +1,202 @@
+package bot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/config"
+	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/publish"
+	"github.com/reviewkit/reviewkit/internal/text"
+	"github.com/reviewkit/reviewkit/llm"
+)
+
+// Run does a job. However it ends, even by a panic or with ctx, its tracking
+// comment says so and the notifier gets a report.
+//
+// A job may be run again: one that has finished does nothing, and one that was
+// cut off writes nothing twice. If [reviewkit.IsTransient] holds for the error,
+// that is worth doing. Within one process, the jobs of a pull request that must
+// take turns do so.
+func (b *Bot) Run(ctx context.Context, job Job) (Outcome, error) {
+	switch {
+	case job.Version > JobVersion:
+		return Outcome{Job: job}, reviewkit.Errorf(reviewkit.ErrInvalid, "the job has format %d, and this version reads up to %d: upgrade it", job.Version, JobVersion)
+	case job.Kind == "":
+		return Outcome{Job: job}, nil
+	case b.opts.Operator.Mode == config.ModeOff || !b.opts.Operator.Allows(job.Conversation.Repo):
+		return Outcome{Job: job}, reviewkit.Errorf(reviewkit.ErrForbidden, "the operator's config does not let the bot work on %s", job.Conversation.Repo)
+	case job.Kind.Exclusive():
+		defer b.turns.lock("run " + job.Conversation.String())()
+	default:
+		defer b.turns.lock("run " + job.ID)()
+	}
+	r := b.newRun(job)
+	if r.tracked != nil && job.Kind != JobQuestion {
+		if phase, err := r.tracked.Start(ctx); err == nil && phase == ledger.PhaseDone {
+			return r.outcome, nil
+		}
+	}
+	err := r.work(ctx)
+	if err != nil && ctx.Err() != nil {
+		err = errors.Join(context.Cause(ctx), err)
+	}
+	return r.outcome, errors.Join(err, r.end(ctx, err))
+}
+
+// Fail gives its last word to a job that will not be run again: one that was
+// cancelled in a queue, or whose process died. It leaves alone a job that has
+// finished, and writes even if ctx is over.
+func (b *Bot) Fail(ctx context.Context, job Job, cause error) error {
+	if job.Kind == "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), publish.LastWordTimeout)
+	defer cancel()
+	r := b.newRun(job)
+	if r.tracked != nil {
+		if phase, err := r.tracked.Start(ctx); err != nil || phase != ledger.PhaseWorking {
+			return err
+		}
+	}
+	return r.end(ctx, cmp.Or(cause, context.Canceled))
+}
+
+// run is one attempt at a job.
+type run struct {
+	*Bot
+	job    Job
+	writer publish.Writer
+	logger *slog.Logger
+	// tracked is nil if the job has no tracking comment, or its engine has ended it.
+	tracked *publish.Tracked
+
+	subject
+	workspace Workspace
+	config    config.Config
+	budget    *llm.Budget
+
+	outcome Outcome
+	// brief is the tracking comment's last word, where it is shorter than the report.
+	brief string
+}
+
+func (b *Bot) newRun(job Job) *run {
+	r := &run{Bot: b, job: job, writer: b.writer(job.Conversation, job.Logins), outcome: Outcome{Job: job}}
+	r.logger = b.opts.Logger.With("task", job.ID, "repo", job.Conversation.Repo, "pr", job.Conversation.Number)
+	if m := job.Mention; m != nil && job.TrackingID != "" {
+		r.tracked = &publish.Tracked{Writer: r.writer, Trigger: m.Comment.ID, ReplyTo: m.ReplyTo, CommentID: job.TrackingID}
+	}
+	return r
+}
+
+func (r *run) work(ctx context.Context) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			r.logger.ErrorContext(ctx, "the job panicked", "panic", cause, "stack", string(debug.Stack()))
+			err = fmt.Errorf("the job panicked: %v", cause)
+		}
+	}()
+	do, known := map[JobKind]func(context.Context) error{
+		JobReview: r.review, JobCheck: r.check, JobResolve: r.resolve, JobDecline: r.decline, JobQuestion: r.answer, JobCommand: r.call,
+	}[r.job.Kind]
+	if !known || r.job.Mention == nil && (!r.job.Kind.Exclusive() || r.job.Kind == JobDecline) {
+		return reviewkit.Errorf(reviewkit.ErrInvalid, "cannot run a job of kind %q with these fields", r.job.Kind)
+	}
+	if err := r.open(ctx); err != nil {
+		return err
+	}
+	defer func() {
+		if err := r.workspace.Close(); err != nil {
+			r.logger.WarnContext(ctx, "closing the workspace", "error", err)
+		}
+	}()
+	if err := r.configure(ctx); err != nil {
+		return err
+	}
+	return do(ctx)
+}
+
+func (r *run) open(ctx context.Context) (err error) {
+	var surface reviewkit.Surface
+	if !r.job.Kind.Exclusive() {
+		surface = r.job.Mention.Surface
+	}
+	if r.subject, err = r.lookUp(ctx, r.job.Conversation, surface); err != nil {
+		return err
+	}
+	if r.job.Kind.Exclusive() && r.pr.Closed {
+		return reviewkit.Errorf(reviewkit.ErrConflict, "%s is closed: reopen it first", r.job.Conversation)
+	}
+	r.workspace, err = r.opts.Open(ctx, Source{Repo: r.job.Conversation.Repo, PullRequest: r.pr, Commit: r.head()})
+	return err
+}
+
+func (r *run) configure(ctx context.Context) (err error) {
+	r.config, err = r.loadConfig(r.trusted(), func() (config.Config, error) { return r.opts.Operator.Load(ctx, r.workspace, r.trusted()) })
+	if isBrokenConfig(err) && r.tracked == nil {
+		s := &scene{subject: r.subject, Writer: r.writer, configErr: err}
+		if readErr := s.readComments(ctx, false); readErr == nil {
+			err = errors.Join(err, s.reportConfig(ctx))
+		}
+	}
+	tokens := r.config.Limits.MaxTokens - r.job.SpentTokens
+	r.budget = llm.NewBudget(min(tokens, cmp.Or(r.job.MaxTokens, tokens)))
+	return err
+}
+
+// end tells everyone how the job went.
+func (r *run) end(ctx context.Context, cause error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), publish.LastWordTimeout)
+	defer cancel()
+	state, explanation := ledger.Tracking{Phase: ledger.PhaseDone}, ""
+	if cause != nil {
+		state.Phase, explanation = ledger.PhaseFailed, publish.Explain(r.writer.Bot, cause)
+	}
+	lastWord := text.Paragraphs(cmp.Or(r.brief, r.outcome.Markdown), explanation)
+	r.outcome.Markdown = text.Paragraphs(r.outcome.Markdown, explanation)
+	defer r.report(ctx, cause)
+
+	switch {
+	case r.tracked != nil:
+		return r.tracked.End(ctx, state, lastWord)
+	case cause == nil || r.outcome.Publication != nil:
+		return nil
+	case r.job.Kind == JobReview:
+		return r.failCheck(ctx, explanation)
+	case r.job.Mention != nil && r.job.Kind != JobQuestion:
+		// A reply in a thread has no tracking comment, but is never left unanswered.
+		m := r.job.Mention
+		tracked := publish.Tracked{Writer: r.writer, Trigger: m.Comment.ID, ReplyTo: m.ReplyTo}
+		if _, err := tracked.Start(ctx); err != nil {
+			return err
+		}
+		return tracked.End(ctx, state, lastWord)
+	}
+	return nil
+}
+
+// failCheck shows a review that nobody asked for, and that published nothing, as failed.
+func (r *run) failCheck(ctx context.Context, explanation string) error {
+	reporter, ok := r.forge.(reviewkit.CheckReporter)
+	commit := r.job.Head
+	if r.pr != nil {
+		commit = cmp.Or(r.pr.Change.Head, commit)
+	}
+	if !ok || commit == "" {
+		return nil
+	}
+	err := reporter.ReportCheck(ctx, reviewkit.CheckReport{
+		Repo: r.job.Conversation.Repo, Commit: commit, Name: r.marks.Name,
+		State: reviewkit.CheckFailed, Title: "The review did not finish", Summary: explanation,
+	})
+	if errors.Is(err, reviewkit.ErrForbidden) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,171 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/config"
+	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/publish"
+	"github.com/reviewkit/reviewkit/internal/text"
+)
+
+const maxConfigErrorBytes = 4 << 10
+
+// subject is the pull request or the issue of a conversation. One is nil.
+type subject struct {
+	pr    *reviewkit.PullRequest
+	issue *reviewkit.Issue
+}
+
+func (b *Bot) lookUp(ctx context.Context, conversation reviewkit.Conversation, surface reviewkit.Surface) (subject, error) {
+	req := reviewkit.ConversationRequest{Conversation: conversation}
+	if surface == reviewkit.SurfaceIssue {
+		issue, err := b.forge.Issue(ctx, req)
+		return subject{issue: &issue}, err
+	}
+	pr, err := b.forge.PullRequest(ctx, req)
+	return subject{pr: &pr}, err
+}
+
+// trusted is the revision that settings come from.
+func (s subject) trusted() string {
+	if s.pr != nil {
+		return s.pr.Change.Base
+	}
+	return s.issue.Commit
+}
+
+func (s subject) head() string {
+	if s.pr != nil {
+		return s.pr.Change.Head
+	}
+	return s.issue.Commit
+}
+
+// loadConfig reads the settings at a revision, with load.
+func (b *Bot) loadConfig(revision string, load func() (config.Config, error)) (config.Config, error) {
+	switch {
+	case b.opts.Config != nil:
+		return b.opts.Operator.Apply(*b.opts.Config)
+	case revision == "":
+		return b.opts.Operator.Default(), nil
+	}
+	return load()
+}
+
+// hostFiles reads a repository's files through the forge.
+type hostFiles struct {
+	forge reviewkit.Forge
+	repo  string
+}
+
+func (h hostFiles) Read(ctx context.Context, req reviewkit.ReadRequest) ([]reviewkit.File, error) {
+	return h.forge.ReadFiles(ctx, reviewkit.FilesRequest{Repo: h.repo, ReadRequest: req})
+}
+
+// scene is what Accept knows of a conversation, all of it read without a fetch.
+type scene struct {
+	subject
+	publish.Writer
+	config config.Config
+	// configErr is why the repository's config is unusable. The defaults then stand in.
+	configErr error
+	comments  []reviewkit.Comment
+	threads   []reviewkit.Thread
+}
+
+func (b *Bot) setScene(ctx context.Context, activity reviewkit.Activity) (*scene, error) {
+	s := &scene{subject: subject{pr: activity.PullRequest}}
+	var err error
+	if s.pr == nil {
+		if s.subject, err = b.lookUp(ctx, activity.Conversation, activity.Surface); err != nil {
+			return nil, err
+		}
+	}
+	s.config, err = b.loadConfig(s.trusted(), func() (config.Config, error) {
+		return b.opts.Operator.LoadSettings(ctx, hostFiles{b.forge, activity.Conversation.Repo}, s.trusted())
+	})
+	if isBrokenConfig(err) {
+		s.config, s.configErr = b.opts.Operator.Default(), err
+	} else if err != nil {
+		return nil, err
+	}
+	s.Writer = b.writer(activity.Conversation, s.config.Logins)
+	return s, nil
+}
+
+func isBrokenConfig(err error) bool {
+	return errors.Is(err, reviewkit.ErrInvalid) || errors.Is(err, reviewkit.ErrTooLarge)
+}
+
+func (s *scene) readComments(ctx context.Context, threadsToo bool) (err error) {
+	req := reviewkit.ConversationRequest{Conversation: s.Conversation}
+	if s.comments, err = s.Store.Comments(ctx, req); err == nil && threadsToo && s.pr != nil {
+		s.threads, err = s.Store.Threads(ctx, req)
+	}
+	return err
+}
+
+// commentsAt returns the comments at the top level, or in the thread that starts with replyTo.
+func (s *scene) commentsAt(replyTo string) []reviewkit.Comment {
+	if replyTo == "" {
+		return s.comments
+	}
+	for _, thread := range s.threads {
+		if len(thread.Comments) > 0 && thread.Comments[0].ID == replyTo {
+			return thread.Comments
+		}
+	}
+	return nil
+}
+
+func (s *scene) everyComment() []reviewkit.Comment {
+	all := slices.Clone(s.comments)
+	for _, thread := range s.threads {
+		all = append(all, thread.Comments...)
+	}
+	return all
+}
+
+// paused reports whether the latest request to pause or resume was to pause.
+func (s *scene) paused() (paused bool) {
+	for _, comment := range s.comments {
+		if state, tracks := s.Bot.Tracking(comment); tracks && state.Paused != nil {
+			paused = *state.Paused
+		}
+	}
+	return paused
+}
+
+// answersSince counts the requests that the bot has taken up since a time.
+func (s *scene) answersSince(since time.Time) (count int) {
+	for _, comment := range s.everyComment() {
+		if _, tracks := s.Bot.Tracking(comment); (tracks || s.Bot.AnswersReply(comment)) && comment.CreatedAt.After(since) {
+			count++
+		}
+	}
+	return count
+}
+
+// notice says something once in a conversation, however often it applies.
+func (s *scene) notice(ctx context.Context, replyTo, topic, markdown string) error {
+	marker := ledger.Marker{Kind: ledger.KindNotice, Key: ledger.KeyOf(topic)}
+	if slices.ContainsFunc(s.everyComment(), func(c reviewkit.Comment) bool { return s.Bot.Has(c, marker) }) {
+		return nil
+	}
+	_, err := s.Post(ctx, replyTo, marker, markdown)
+	return err
+}
+
+// reportConfig tells of a broken config once, however the base branch moves on.
+func (s *scene) reportConfig(ctx context.Context) error {
+	message := s.Bot.Filter.Redact(s.configErr.Error())
+	topic, _, _ := strings.Cut(message, " (at ")
+	return s.notice(ctx, "", topic, "❌ I cannot work here until `"+config.Path+"` is mended on the base branch:\n\n"+
+		text.CodeBlock("", text.Truncate(text.Visible(message), maxConfigErrorBytes)))
+}

@@ -1,0 +1,90 @@
+package fixloop
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/reviewkit/reviewkit"
+)
+
+const (
+	ciInterval = 10 * time.Second
+	// ciStartTime is how long CI has to show that it exists.
+	ciStartTime = 90 * time.Second
+)
+
+// watchCI approves the pushed commit's held runs, where it may, and waits for a result.
+func (r *run) watchCI(ctx context.Context) error {
+	ci, ok := r.host.(reviewkit.CI)
+	if !ok {
+		return nil
+	}
+	untrusted, err := r.whyNotTrusted(ctx)
+	if err != nil {
+		return err
+	}
+	req := reviewkit.CIRequest{Repo: r.req.PullRequest.Conversation.Repo, Commit: r.record.Commit}
+	approved := map[string]bool{}
+	for waited, passes := time.Duration(0), 0; ; waited += ciInterval {
+		runs, err := ci.CIRuns(ctx, req)
+		if errors.Is(err, reviewkit.ErrForbidden) {
+			r.notes = append(r.notes, "CI could not be read: "+err.Error())
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		runs = slices.DeleteFunc(runs, func(run reviewkit.CIRun) bool { return run.Name == r.bot.Name })
+		// Waiting is of no use for a run that only a person can start.
+		stuck := false
+		for _, run := range runs {
+			if _, tried := approved[run.ID]; run.Held && !tried {
+				approved[run.ID] = r.approve(ctx, ci, run, untrusted)
+			}
+			stuck = stuck || run.Held && !approved[run.ID]
+		}
+		if r.opts.CITimeout < 0 {
+			return nil
+		}
+		// One run can finish before the next is listed, so green must be seen twice.
+		if r.result.CI, passes = statusOf(runs), passes+1; r.result.CI != CIPassed {
+			passes = 0
+		}
+		if passes == 2 || r.result.CI == CIFailed || stuck || waited >= r.opts.CITimeout || len(runs) == 0 && waited >= ciStartTime {
+			return nil
+		}
+		r.progress.step(ctx, "checking", "Watching CI", 97)
+		if err := r.opts.Review.Clock.Sleep(ctx, min(ciInterval, r.opts.CITimeout-waited)); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *run) approve(ctx context.Context, ci reviewkit.CI, run reviewkit.CIRun, whyNot string) bool {
+	if whyNot == "" {
+		err := ci.ApproveCIRun(ctx, reviewkit.ApproveCIRunRequest{Repo: r.req.PullRequest.Conversation.Repo, RunID: run.ID})
+		if err == nil {
+			return true
+		}
+		whyNot = err.Error()
+	}
+	r.notes = append(r.notes, "The run "+run.Name+" waits for a maintainer's approval: "+whyNot+".")
+	return false
+}
+
+func statusOf(runs []reviewkit.CIRun) CIStatus {
+	has := func(state reviewkit.CheckState) bool {
+		return slices.ContainsFunc(runs, func(run reviewkit.CIRun) bool { return run.State == state })
+	}
+	switch {
+	case has(reviewkit.CheckFailed):
+		return CIFailed
+	case has(reviewkit.CheckRunning):
+		return CIPending
+	case has(reviewkit.CheckPassed):
+		return CIPassed
+	}
+	return CINone
+}

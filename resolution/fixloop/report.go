@@ -1,0 +1,164 @@
+package fixloop
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/text"
+)
+
+// With the marker, these keep a report within a comment's length.
+const (
+	maxLineChars   = 200
+	maxListed      = 15
+	maxNotesChars  = 3000
+	maxOutputBytes = 1000
+	maxReportBytes = 24_000
+	maxPatchBytes  = 36_000
+)
+
+func (r *run) report(result Result) string {
+	line := func(s string) string { return r.bot.Filter.Line(s, maxLineChars) }
+	var fixed, skipped, commits, remaining, checks, passedOver []string
+	for _, item := range result.Items {
+		entry := line(item.Title)
+		if item.URL != "" {
+			entry = "[" + entry + "](" + item.URL + ")"
+		}
+		if item.Explanation != "" {
+			entry += ": " + line(item.Explanation)
+		}
+		switch item.Outcome {
+		case OutcomeFixed:
+			fixed = append(fixed, entry)
+		case "":
+			skipped = append(skipped, "not reached · "+entry)
+		default:
+			skipped = append(skipped, string(item.Outcome)+" · "+entry)
+		}
+	}
+	for _, commit := range result.Commits {
+		subject, _, _ := strings.Cut(commit.Message, "\n")
+		commits = append(commits, ledger.ShortSHA(commit.SHA)+" "+line(subject))
+	}
+	for _, finding := range result.Remaining {
+		remaining = append(remaining, string(finding.Severity)+" · "+line(fmt.Sprintf("%s (%s:%d)", finding.Title, finding.Path, finding.Line)))
+	}
+	for _, check := range result.Checks {
+		checks = append(checks, describeCheck(line(check.Name), check))
+	}
+	for _, what := range result.PassedOver {
+		passedOver = append(passedOver, line(what))
+	}
+	fixedHeading := "Fixed"
+	if r.failure != nil {
+		fixedHeading = "Fixed in the patch"
+	}
+	sections := []string{
+		r.headline(result), r.cherryPick(result), section("Commits", commits, maxListed), section(fixedHeading, fixed, maxItems),
+		section("Not fixed", skipped, maxItems), section("Left by the self-review", remaining, maxListed), section("Checks", checks, maxListed),
+		section("Passed over", passedOver, maxListed), r.bot.Filter.Markdown(text.Paragraphs(slices.Compact(r.notes)...), maxNotesChars),
+	}
+	for len(text.Paragraphs(sections...)) > maxReportBytes {
+		longest := slices.Index(sections, slices.MaxFunc(sections, func(a, b string) int { return len(a) - len(b) }))
+		half := sections[longest][:len(sections[longest])/2]
+		sections[longest] = half[:max(strings.LastIndex(half, "\n- "), 0)] + "\n- and more"
+	}
+	footer := fmt.Sprintf("<sub>%s · CI: %s · %s</sub>", text.Count(result.Rounds, "self-review round"), describeCI(result.CI), text.Count(result.Usage.Tokens(), "token"))
+	return text.Paragraphs(text.Paragraphs(sections...), r.patch(result), footer)
+}
+
+func (r *run) headline(result Result) string {
+	problem := r.bot.Filter.Line(result.Problem, 5*maxLineChars)
+	title := "### " + r.bot.Name + ": "
+	switch commits := text.Count(len(result.Commits), "commit"); {
+	case r.failure != nil:
+		return title + "resolve " + string(result.Status) + "\n\nNothing was delivered: " + problem
+	case len(result.Commits) == 0:
+		title += "nothing to change"
+	case !result.Delivered:
+		title += commits + " ready, not pushed"
+	case r.req.PullRequest == nil:
+		title += "made " + commits
+	case result.Superseding != nil:
+		title += "the fixes are in " + result.Superseding.Conversation.String()
+	default:
+		title += "pushed " + commits
+	}
+	if problem != "" {
+		return title + "\n\nAfter that, something went wrong: " + problem + " Run it again to finish."
+	}
+	return title
+}
+
+// cherryPick tells a fork's author how to take the fixes instead.
+func (r *run) cherryPick(result Result) string {
+	pr := result.Superseding
+	if pr == nil || len(result.Commits) == 0 {
+		return ""
+	}
+	fetch := fmt.Sprintf("git fetch %s %s\n", shellWord(r.upstreamURL), shellWord(r.record.Branch))
+	take := "git cherry-pick"
+	for _, commit := range result.Commits {
+		take += " " + commit.SHA
+	}
+	if strings.HasPrefix(result.Commits[0].Message, "Merge ") {
+		take = "git merge --ff-only " + r.record.Commit
+	}
+	return "I cannot push to the fork, so I opened " + pr.URL + ", which keeps its commits and credits their author. " +
+		"To go on here instead, take the fixes:\n\n" + text.CodeBlock("sh", fetch+take)
+}
+
+func shellWord(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
+
+func section(heading string, entries []string, limit int) string {
+	if len(entries) == 0 {
+		return ""
+	}
+	if extra := len(entries) - limit; extra > 0 {
+		entries = append(entries[:limit:limit], fmt.Sprintf("and %d more", extra))
+	}
+	return "**" + heading + "**\n\n- " + strings.Join(entries, "\n- ")
+}
+
+func describeCheck(name string, check CheckResult) string {
+	if check.Passed {
+		return "✅ " + name
+	}
+	entry := "❌ " + name
+	if check.Optional {
+		entry += " (optional)"
+	}
+	if check.FailedBefore {
+		entry += ", which failed before the fixes too"
+	}
+	if output := text.Truncate(lastLines(check.Output, 10), maxOutputBytes); output != "" {
+		entry += "\n  " + strings.ReplaceAll(text.CodeBlock("", output), "\n", "\n  ")
+	}
+	return entry
+}
+
+func describeCI(status CIStatus) string {
+	if status == CINone {
+		return "none ran, which is not a pass"
+	}
+	return strings.ReplaceAll(string(status), "-", " ")
+}
+
+// patch gives the work of a run that delivered nothing, if a comment can hold it as it is.
+func (r *run) patch(result Result) string {
+	if r.failure == nil || result.Patch == "" {
+		return ""
+	}
+	how := "This work may not be fully reviewed or checked. To take it, save the patch as `fixes.patch`, and on " +
+		ledger.ShortSHA(result.Change.Head) + " run `git apply fixes.patch`."
+	switch {
+	case len(result.Patch) > maxPatchBytes:
+		return how + " It is too long to show here, and is in the job's result."
+	case r.bot.Filter.Redact(result.Patch) != result.Patch:
+		return how + " It holds what looks like a secret, so it is only in the job's result."
+	}
+	return how + "\n\n<details><summary>Patch</summary>\n\n" + text.CodeBlock("diff", result.Patch) + "\n\n</details>"
+}

@@ -1,0 +1,118 @@
+package fixloop
+
+import "github.com/reviewkit/reviewkit"
+
+// Status says how a run ended.
+type Status string
+
+// The statuses.
+const (
+	// StatusResolved means that the fixes were reviewed and checked, and are
+	// delivered, or ready to be.
+	StatusResolved Status = "resolved"
+	// StatusUnchanged means that no code needed to change.
+	StatusUnchanged Status = "unchanged"
+	// StatusStopped means that a rule or a limit ended the run. Nothing was pushed.
+	StatusStopped Status = "stopped"
+	// StatusFailed means that an error did.
+	StatusFailed Status = "failed"
+)
+
+// CIStatus says what the host's CI made of the pushed commit.
+type CIStatus string
+
+// The statuses of CI. Only CIPassed is green.
+const (
+	CINotWatched CIStatus = "not-watched"
+	// CINone means that nothing started.
+	CINone    CIStatus = "none"
+	CIPending CIStatus = "pending"
+	CIPassed  CIStatus = "passed"
+	CIFailed  CIStatus = "failed"
+)
+
+// Result is the outcome of a run. No list in its JSON is null.
+type Result struct {
+	Status Status `json:"status"`
+	// Problem says why the run stopped or failed, or what went wrong after the push.
+	Problem string `json:"problem,omitempty"`
+	// Change is what the fixes were made on.
+	Change reviewkit.Change `json:"change"`
+	// Rounds counts the self-reviews.
+	Rounds int `json:"rounds"`
+	// Items holds the feedback, with what became of each.
+	Items []Item `json:"items"`
+	// PassedOver names the feedback that was not read, with the reason.
+	PassedOver []string `json:"passedOver"`
+	// Remaining holds the findings of the last self-review that were not fixed.
+	Remaining []reviewkit.Finding `json:"remaining"`
+	Checks    []CheckResult       `json:"checks"`
+	// Commits are oldest first. There are none unless the fixes were found fit to deliver.
+	Commits []Commit `json:"commits"`
+	// Delivered is set once they are on a branch.
+	Delivered bool `json:"delivered"`
+	// Superseding is the pull request that was opened in place of a fork's.
+	Superseding *reviewkit.PullRequest `json:"superseding,omitempty"`
+	CI          CIStatus               `json:"ci"`
+	// Patch is the work that is not delivered, for `git apply` on Change.Head.
+	Patch string `json:"patch,omitempty"`
+	// Report is Markdown that the program builds from all this.
+	Report    string          `json:"report"`
+	ReportURL string          `json:"reportUrl,omitempty"`
+	Usage     reviewkit.Usage `json:"usage"`
+
+	// run is the state that publishing goes on from.
+	run *run
+}
+
+// Outcome is what became of an [Item].
+type Outcome string
+
+// The outcomes.
+const (
+	OutcomeFixed    Outcome = "fixed"
+	OutcomeDeclined Outcome = "declined"
+	// OutcomeDeferred is out of scope, and noted in a comment in the code.
+	OutcomeDeferred Outcome = "deferred"
+	// OutcomeUnfixed is one that the fixer left out, or claimed with no change behind it.
+	OutcomeUnfixed Outcome = "unfixed"
+)
+
+// Item is one thing to fix: a finding, a thread, a comment, a conflict or a failed check.
+type Item struct {
+	Title string `json:"title"`
+	// Body is the feedback itself.
+	Body string `json:"-"`
+	// Path and Line say what it is about, where that is known.
+	Path string `json:"path,omitempty"`
+	Line int    `json:"line,omitempty"`
+	URL  string `json:"url,omitempty"`
+
+	// A [Fixer] sets Outcome and Explanation, and may name the Changed files.
+	Outcome     Outcome  `json:"outcome"`
+	Explanation string   `json:"explanation"`
+	Changed     []string `json:"changed,omitempty"`
+	// Commit is the one that has its fix.
+	Commit string `json:"commit,omitempty"`
+
+	// key, findingID and threadID tie it to the conversation.
+	key, findingID, threadID string
+}
+
+// Commit is one that the loop made.
+type Commit struct {
+	SHA     string   `json:"sha"`
+	Message string   `json:"message"`
+	Paths   []string `json:"paths"`
+}
+
+// CheckResult is the last run of a [Check].
+type CheckResult struct {
+	Name     string `json:"name"`
+	Passed   bool   `json:"passed"`
+	Optional bool   `json:"optional,omitempty"`
+	// FailedBefore is set if it failed without the fixes too.
+	FailedBefore bool `json:"failedBefore,omitempty"`
+	// Output is the end of what a failed check printed.
+	Output string `json:"output,omitempty"`
+}
