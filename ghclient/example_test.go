@@ -34,3 +34,14 @@ func Example() {
 	fmt.Printf("%s on %q: %s\n", comment.Author.Login, pr.Title, comment.Body)
 	// Output: reviewkit[bot] on "Add tax": Thanks, alice.
 }
+
+func ExampleParseWebhook() {
+	// A server gets these two from ReadWebhook.
+	event, payload := "issue_comment", []byte(`{
+		"action": "created", "repository": {"full_name": "acme/shop"}, "issue": {"number": 3}, "sender": {"login": "alice"},
+		"comment": {"id": 1, "user": {"login": "alice"}, "body": "@reviewkit help", "created_at": "2030-01-02T03:04:05Z"}
+	}`)
+	activity := must(ghclient.ParseWebhook(event, payload))
+	fmt.Println(activity.Actor.Login, activity.Kind, "on", activity.Conversation)
+	// Output: alice commented on acme/shop#3
+}
