@@ -1,0 +1,90 @@
+package bot
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/reviewkit/reviewkit"
+)
+
+// TaskStatus says where a [Task] stands.
+type TaskStatus string
+
+// The statuses of a task. The last three are final.
+const (
+	TaskQueued    TaskStatus = "queued"
+	TaskRunning   TaskStatus = "running"
+	TaskCompleted TaskStatus = "completed"
+	TaskFailed    TaskStatus = "failed"
+	TaskCancelled TaskStatus = "cancelled"
+)
+
+// Ended reports whether a task with this status will not run again by itself.
+func (s TaskStatus) Ended() bool { return s == TaskCompleted || s == TaskFailed || s == TaskCancelled }
+
+// Task is a [Job] in a queue. Package tasks keeps them, and package httpapi
+// serves them.
+type Task struct {
+	ID     string     `json:"id"`
+	Type   JobKind    `json:"taskType"`
+	Status TaskStatus `json:"status"`
+	Repo   string     `json:"repo"`
+	Number int        `json:"itemNumber"`
+	// ParentID is the review that a resolve is linked to.
+	ParentID string             `json:"parentId,omitempty"`
+	Attempts int                `json:"attempts"`
+	Progress reviewkit.Progress `json:"progress"`
+	// Revision rises with every change to the task.
+	Revision int64 `json:"revision"`
+	// Result is the JSON of an [Outcome], or null. A list of tasks leaves it null.
+	Result json.RawMessage `json:"result"`
+	Error  string          `json:"error"`
+	// Usage is that of all attempts.
+	Usage     reviewkit.Usage `json:"usage"`
+	CreatedAt time.Time       `json:"createdAt"`
+	UpdatedAt time.Time       `json:"updatedAt"`
+}
+
+// TaskRequest asks for a review, a check or a resolve of a pull request.
+type TaskRequest struct {
+	Type         JobKind
+	Conversation reviewkit.Conversation
+	// ReviewTaskID links a resolve to a completed review of the same pull
+	// request. Empty means the latest one, if there is one.
+	ReviewTaskID string
+}
+
+// TaskQuery asks for tasks, newest first. Fields that are zero match all.
+type TaskQuery struct {
+	Repo   string
+	Number int
+	Type   JobKind
+	Status TaskStatus
+	// After is the Next of the page before.
+	After string
+	// Limit bounds the page. Zero means 50.
+	Limit int
+}
+
+// TaskPage is the answer to a [TaskQuery].
+type TaskPage struct {
+	Tasks []Task `json:"tasks"`
+	// Next is empty on the last page.
+	Next string `json:"next"`
+}
+
+// TaskUpdate is one step in a task's history.
+type TaskUpdate struct {
+	// Revision is the task's, after this step.
+	Revision int64              `json:"revision"`
+	Status   TaskStatus         `json:"status"`
+	Progress reviewkit.Progress `json:"progress"`
+}
+
+// DailyUsage is what one repository's tasks cost on one day, in UTC.
+type DailyUsage struct {
+	// Day has the form 2006-01-02.
+	Day   string          `json:"day"`
+	Repo  string          `json:"repo"`
+	Usage reviewkit.Usage `json:"usage"`
+}
