@@ -52,6 +52,7 @@ func TestOperatorReadsEveryKey(t *testing.T) {
 		Ceilings:     config.Ceilings{MaxTokens: 1e6, MaxComments: 2, MaxConcurrent: 3, Timeout: config.Duration(time.Minute), RunsPerHour: 4, MaxRounds: 5},
 		DailyTokens:  config.DailyTokens{Total: 9, PerRepository: 8},
 		AllowResolve: true, AllowFixerOnOutsiders: true,
+		Sandbox: mustLoadOperator(t, "{}").Sandbox,
 	}, mustLoadOperator(t, `{"mode": "Shadow", "repositories": ["acme/*"], "models": ["openai/*"],
 		"ceilings": {"maxTokens": 1e6, "maxComments": 2, "maxConcurrent": 3, "timeout": "1m", "runsPerHour": 4, "maxRounds": 5},
 		"dailyTokens": {"total": 9, "perRepository": 8}, "allowResolve": true, "allowFixerOnOutsiders": true,}`))

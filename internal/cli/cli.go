@@ -56,6 +56,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root := commandGroup("reviewkit", "Review code changes with language models",
 		a.reviewCommand(),
 		a.checkCommand(),
+		a.eventCommand(),
+		a.doctorCommand(),
 		a.configCommand(),
 		a.evalCommand(),
 	)
@@ -118,5 +120,5 @@ func (a *app) line(message string) string {
 			causes = append(causes, cause)
 		}
 	}
-	return render.Line(strings.Join(causes, "; "))
+	return render.NoCommand(render.Line(strings.Join(causes, "; ")))
 }

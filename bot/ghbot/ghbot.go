@@ -1,0 +1,174 @@
+// Package ghbot is a GitHub bot in one call: package bot on GitHub's API, cached
+// git mirrors and the providers of package langchain.
+//
+// [New] reads the environment, and [Bot.HandleWebhook] does whatever a payload
+// calls for. A program with a queue uses [ghclient.ParseWebhook] and the three
+// steps of [bot.Bot] instead.
+package ghbot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/bot"
+	"github.com/reviewkit/reviewkit/config"
+	"github.com/reviewkit/reviewkit/ghclient"
+	"github.com/reviewkit/reviewkit/llm/langchain"
+	"github.com/reviewkit/reviewkit/workspace"
+)
+
+// Options configure a [Bot]. What is left out comes from the environment.
+type Options struct {
+	// Getenv reads the environment. Nil means [os.Getenv].
+	Getenv func(string) string
+	// GitHub configures the client. With no credential, or no address, it gets
+	// those of [ghclient.OptionsFromEnv].
+	GitHub ghclient.Options
+	// Models makes a model, once for each name. It gets "" if nothing names one.
+	// Nil means [langchain.New].
+	Models config.Models
+	// Operator replaces the file that REVIEWKIT_OPERATOR_CONFIG names.
+	Operator *config.Operator
+	// Name replaces REVIEWKIT_NAME, and CacheDir REVIEWKIT_CACHE_DIR.
+	Name, CacheDir string
+	// Secrets are kept out of all text, as the credentials and keys always are.
+	Secrets []string
+	// Notifier gets every event, beside the one that shows progress on GitHub.
+	Notifier reviewkit.Notifier
+
+	// The rest are those of [bot.Options].
+	Model    string
+	Config   *config.Config
+	Commands []bot.Command
+	Logger   *slog.Logger
+	Clock    reviewkit.Clock
+}
+
+// Bot serves every repository that its credential reaches and its operator
+// allows. It is safe for concurrent use.
+type Bot struct {
+	*bot.Bot
+	// Client is the bot's own. To share it is to share its tokens and its pace.
+	Client *ghclient.Client
+}
+
+// New assembles a bot. It makes no request, and needs no model's key until a
+// job does. With no GitHub credential, the error is [reviewkit.ErrUnauthorized].
+func New(opts Options) (*Bot, error) {
+	if opts.Getenv == nil {
+		opts.Getenv = os.Getenv
+	}
+	operator, err := opts.operator()
+	if err != nil {
+		return nil, err
+	}
+	host, err := opts.gitHub()
+	if err != nil {
+		return nil, err
+	}
+	client, err := ghclient.New(host)
+	if err != nil {
+		return nil, err
+	}
+	core, err := bot.New(client, bot.Options{
+		Open:     mirrors{client, opts.setting(opts.CacheDir, "REVIEWKIT_CACHE_DIR")}.open,
+		Models:   newModels(opts, operator).named,
+		Operator: operator,
+		Name:     opts.setting(opts.Name, "REVIEWKIT_NAME"),
+		Secrets:  opts.secrets(host),
+		Notifier: both(client.Notifier(), opts.Notifier),
+		Model:    opts.Model, Config: opts.Config, Commands: opts.Commands, Logger: opts.Logger, Clock: opts.Clock,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Bot{Bot: core, Client: client}, nil
+}
+
+// HandleWebhook does what a payload calls for, to the end, which can take
+// minutes. Event is its X-GitHub-Event header. The payload is trusted: one from
+// the network must come through [ghclient.ReadWebhook].
+func (b *Bot) HandleWebhook(ctx context.Context, event string, payload []byte) (bot.Outcome, error) {
+	activity, err := ghclient.ParseWebhook(event, payload)
+	if err != nil {
+		return bot.Outcome{}, err
+	}
+	return b.Handle(ctx, activity)
+}
+
+func (o Options) setting(given, variable string) string {
+	return cmp.Or(given, strings.TrimSpace(o.Getenv(variable)))
+}
+
+func (o Options) operator() (config.Operator, error) {
+	if o.Operator != nil {
+		return *o.Operator, nil
+	}
+	if path := o.setting("", "REVIEWKIT_OPERATOR_CONFIG"); path != "" {
+		return config.LoadOperator(path)
+	}
+	return config.Operator{}, nil
+}
+
+// gitHub takes a credential, and a host's addresses, each as a whole.
+func (o Options) gitHub() (ghclient.Options, error) {
+	host := o.GitHub
+	host.Logger, host.Clock = cmp.Or(host.Logger, o.Logger), cmp.Or(host.Clock, o.Clock)
+	hasCredential := host.Token != "" || host.AppID != 0 || len(host.AppPrivateKey) > 0
+	hasAddress := cmp.Or(host.APIURL, host.GraphQLURL, host.WebURL) != ""
+	if hasCredential && hasAddress {
+		return host, nil
+	}
+	env, err := ghclient.OptionsFromEnv(o.Getenv)
+	if !hasCredential {
+		host.Token, host.AppID, host.AppPrivateKey = env.Token, env.AppID, env.AppPrivateKey
+	}
+	if !hasAddress {
+		host.APIURL, host.GraphQLURL, host.WebURL = env.APIURL, env.GraphQLURL, env.WebURL
+	}
+	return host, err
+}
+
+func (o Options) secrets(host ghclient.Options) []string {
+	own := []string{host.Token, string(host.AppPrivateKey), o.setting("", "GITHUB_WEBHOOK_SECRET"), o.setting("", "REVIEWKIT_API_TOKEN")}
+	all := slices.Concat(o.Secrets, own, ghclient.Secrets(o.Getenv), langchain.Secrets(o.Getenv))
+	return slices.DeleteFunc(all, func(secret string) bool { return secret == "" })
+}
+
+func both(first, second reviewkit.Notifier) reviewkit.Notifier {
+	if second == nil {
+		return first
+	}
+	return reviewkit.NotifierFunc(func(ctx context.Context, event reviewkit.Event) error {
+		return errors.Join(first.Notify(ctx, event), second.Notify(ctx, event))
+	})
+}
+
+// mirrors opens a job's code from the cache, and fetches what that lacks.
+type mirrors struct {
+	client   *ghclient.Client
+	cacheDir string
+}
+
+func (m mirrors) open(ctx context.Context, source bot.Source) (bot.Workspace, error) {
+	var remote reviewkit.Remote
+	switch {
+	case source.PullRequest != nil:
+		remote = m.client.Remote(*source.PullRequest)
+	case source.Commit != "":
+		remote = m.client.RemoteOf(source.Repo, source.Commit)
+	default:
+		remote = m.client.RemoteOf(source.Repo)
+	}
+	repo, err := workspace.Fetch(ctx, remote, workspace.FetchOptions{CacheDir: m.cacheDir})
+	if err != nil {
+		return nil, err
+	}
+	return repo, nil
+}

@@ -1,0 +1,28 @@
+package ghbot
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/bot"
+	"github.com/reviewkit/reviewkit/config"
+	"github.com/reviewkit/reviewkit/internal/fixenv"
+)
+
+// resolving sets the resolve loop up as the command line does. It needs no
+// sandbox until a job does.
+func (o Options) resolving(operator config.Operator) (bot.Resolving, error) {
+	settings, err := fixenv.Read(o.Getenv, operator, fixenv.Flags{})
+	if err != nil {
+		return bot.Resolving{}, err
+	}
+	author := cmp.Or(o.setting(o.Name, "REVIEWKIT_NAME"), reviewkit.DefaultName)
+	return bot.Resolving{
+		Open: func(ctx context.Context, from bot.Workspace) (bot.Checkout, error) {
+			return settings.Open(ctx, from, author)
+		},
+		Fixer:   settings.Fixer(cmp.Or(o.Model, operator.Default().Defaults.Model)),
+		Timeout: settings.Timeout,
+	}, nil
+}

@@ -1,0 +1,97 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/text"
+)
+
+// Event is what came of a webhook. Its text holds no secret.
+type Event struct {
+	Conversation reviewkit.Conversation `json:"conversation,omitzero"`
+	// Job is the kind of job that ran. If none did, Reason says why.
+	Job    string `json:"job"`
+	Reason string `json:"reason,omitempty"`
+	// Shadow is set if the bot was not allowed to write.
+	Shadow bool `json:"shadow"`
+	// Markdown is the bot's report, filtered as for a comment.
+	Markdown string          `json:"markdown"`
+	Error    string          `json:"error,omitempty"`
+	Usage    reviewkit.Usage `json:"usage"`
+}
+
+// Write prints the event in one of the [PlainFormats]. It goes to a workflow's
+// log, so nothing in it can be read as a workflow command.
+func (e Event) Write(w io.Writer, format Format) error {
+	var out strings.Builder
+	switch format {
+	case FormatJSON:
+		if err := JSON(&out, e); err != nil {
+			return err
+		}
+		// The mark can only be inside a string, where an escape changes nothing.
+		_, err := io.WriteString(w, strings.ReplaceAll(out.String(), oldCommandMark, `##\u005b`))
+		return err
+	case FormatMarkdown:
+		out.WriteString(e.Summary())
+	default:
+		out.WriteString(text.Paragraphs(Line(e.headline()), e.Markdown, e.footer()))
+	}
+	var safe []string
+	for _, line := range lines(out.String()) {
+		safe = append(safe, NoCommand(line))
+	}
+	_, err := fmt.Fprintln(w, strings.Join(safe, "\n"))
+	return err
+}
+
+// Summary is the event as a page of Markdown.
+func (e Event) Summary() string {
+	var failure string
+	if e.Error != "" && e.Markdown == "" {
+		failure = text.CodeBlock("", e.Error)
+	}
+	return text.Paragraphs("**"+escape(e.headline())+"**", e.Markdown, failure, e.footer())
+}
+
+func (e Event) headline() string {
+	switch {
+	case e.Job == "" && e.Error != "":
+		return fmt.Sprintf("%s: the event could not be handled.", e.Conversation)
+	case e.Job == "":
+		return fmt.Sprintf("%s: no job: %s.", e.Conversation, e.Reason)
+	case e.Error != "":
+		return fmt.Sprintf("%s: the %s job did not finish.", e.Conversation, e.Job)
+	}
+	return fmt.Sprintf("%s: the %s job is done.", e.Conversation, e.Job)
+}
+
+func (e Event) footer() string {
+	var parts []string
+	if e.Usage.Calls > 0 {
+		parts = append(parts, text.Count(e.Usage.Calls, "model call")+", "+text.Count(e.Usage.Tokens(), "token")+".")
+	}
+	if e.Shadow {
+		parts = append(parts, "Nothing was written to GitHub.")
+	}
+	return strings.Join(parts, " ")
+}
+
+// A runner of GitHub Actions obeys commandMark at the start of a line, after any
+// space, and oldCommandMark anywhere.
+const (
+	commandMark    = "::"
+	oldCommandMark = "##["
+)
+
+// NoCommand returns a line that a workflow's runner will only log.
+func NoCommand(line string) string {
+	if strings.HasPrefix(strings.TrimLeftFunc(line, unicode.IsSpace), commandMark) {
+		line = strings.Replace(line, commandMark, `\`+commandMark, 1)
+	}
+	return strings.ReplaceAll(line, oldCommandMark, `##\[`)
+}
