@@ -93,14 +93,11 @@ func (a *app) openBranch(ctx context.Context, source sourceFlags, base string) (
 
 func (a *app) fixOptions(ctx context.Context, j *job, settings fixenv.Settings) (fixloop.Options, error) {
 	opts, err := j.config.FixOptions(j.models.ready)
-	if err == nil {
-		opts.Fixer, err = settings.Fixer(j.defaultModel)
-	}
 	if err != nil {
 		return opts, usageError(err)
 	}
 	opts.Timeout, opts.Review.Notifier, opts.Review.Limits.Budget = settings.Timeout, j.progress, j.budget
-	opts.Review.Identity.Secrets = a.secrets
+	opts.Fixer, opts.Review.Identity.Secrets = settings.Fixer(j.defaultModel), a.secrets
 	if j.pull == nil {
 		return opts, nil
 	}

@@ -1,0 +1,218 @@
+package render
+
+import (
+	"cmp"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/resolution/fixloop"
+)
+
+// Resolve is the result of the resolve loop, with what it was run with.
+type Resolve struct {
+	fixloop.Result
+	// PullRequest is nil for a local branch.
+	PullRequest *reviewkit.PullRequest `json:"pullRequest,omitempty"`
+	// Uncommitted is set if the working tree has work that the loop did not look at.
+	Uncommitted bool `json:"uncommitted,omitempty"`
+	// PatchFile is where the patch was saved, exactly as it was made.
+	PatchFile string `json:"patchFile,omitempty"`
+	// Models and Config are as for a [Review].
+	Models []string `json:"models"`
+	Config string   `json:"config"`
+}
+
+// Redacted returns a copy with redact applied to all its free text.
+func (r Resolve) Redacted(redact func(string) string) Resolve {
+	r.Problem, r.Report, r.ReportURL, r.PassedOver = redact(r.Problem), redact(r.Report), redact(r.ReportURL), each(r.PassedOver, redact)
+	r.PullRequest, r.Superseding = redactedPull(r.PullRequest, redact), redactedPull(r.Superseding, redact)
+	r.Models, r.Config = each(r.Models, redact), redact(r.Config)
+	r.Items = each(r.Items, func(item fixloop.Item) fixloop.Item {
+		item.Title, item.Body, item.Explanation = redact(item.Title), redact(item.Body), redact(item.Explanation)
+		item.Path, item.URL, item.Changed = redact(item.Path), redact(item.URL), each(item.Changed, redact)
+		return item
+	})
+	r.Checks = each(r.Checks, func(check fixloop.CheckResult) fixloop.CheckResult {
+		check.Name, check.Output = redact(check.Name), redact(check.Output)
+		return check
+	})
+	r.Commits = each(r.Commits, func(commit fixloop.Commit) fixloop.Commit {
+		commit.Message, commit.Paths = redact(commit.Message), each(commit.Paths, redact)
+		return commit
+	})
+	var remaining Review
+	remaining.Findings = r.Remaining
+	r.Remaining = remaining.Redacted(redact).Findings
+	// With a placeholder in it, a patch would damage the code.
+	if redact(r.Patch) != r.Patch {
+		r.Patch = ""
+	}
+	return r
+}
+
+// Write prints the result in one of the [PlainFormats].
+func (r Resolve) Write(w io.Writer, format Format, style Style) error {
+	if format == FormatJSON {
+		r.Items, r.Commits = append([]fixloop.Item{}, r.Items...), append([]fixloop.Commit{}, r.Commits...)
+		r.Remaining, r.Checks = append([]reviewkit.Finding{}, r.Remaining...), append([]fixloop.CheckResult{}, r.Checks...)
+		r.PassedOver, r.Models = append([]string{}, r.PassedOver...), append([]string{}, r.Models...)
+		return JSON(w, r)
+	}
+	out := r.text(style)
+	if format == FormatMarkdown {
+		out = r.markdown()
+	}
+	_, err := io.WriteString(w, out)
+	return err
+}
+
+// markdown is the loop's own report, which is already fit to be a comment.
+func (r Resolve) markdown() string {
+	blocks := []string{strings.Join(lines(r.Report), "\n")}
+	if r.Report == "" {
+		blocks = []string{"# " + r.verdict(), problemsMarkdown([]string{r.Problem})}
+	}
+	if r.PatchFile != "" {
+		blocks = append(blocks, r.patchLead(), codeBlock("sh", []string{r.applyCommand()}))
+	}
+	return markdownPage(blocks, r.facts())
+}
+
+// verdict is the outcome in a sentence, without its full stop.
+func (r Resolve) verdict() string {
+	commits := count(len(r.Commits), "commit")
+	switch {
+	case r.Status == fixloop.StatusUnchanged:
+		return "Nothing to change"
+	case r.Status != fixloop.StatusResolved:
+		return "RESOLVE " + strings.ToUpper(string(r.Status)) + ": nothing was delivered"
+	case !r.Delivered:
+		return "Resolved in a dry run: " + commits + " ready, and nothing pushed without --post"
+	case r.PullRequest == nil:
+		return "Resolved: made " + commits + " on the branch"
+	case r.Superseding != nil:
+		return "Resolved: the fork cannot be pushed to, so the fixes are in " + r.Superseding.Conversation.String()
+	}
+	return "Resolved: pushed " + commits
+}
+
+func (r Resolve) facts() []fact {
+	var facts []fact
+	if r.PullRequest != nil {
+		facts = append(facts, pullFact(*r.PullRequest, cmp.Or(r.Change.Head, r.PullRequest.Change.Head)))
+	}
+	if r.Superseding != nil {
+		facts = append(facts, fact{label: "New PR", value: r.Superseding.Conversation.String(), url: r.Superseding.URL})
+	}
+	if r.Uncommitted {
+		facts = append(facts, fact{label: "Left", value: "uncommitted work, which was neither reviewed nor committed"})
+	}
+	if r.Rounds > 0 {
+		facts = append(facts, fact{label: "Rounds", value: count(r.Rounds, "self-review")})
+	}
+	if r.PullRequest != nil && r.Delivered {
+		status := strings.ReplaceAll(string(r.CI), "-", " ")
+		if r.CI == fixloop.CINone {
+			status = "none ran, which is not a pass"
+		}
+		facts = append(facts, fact{label: "CI", value: status})
+	}
+	facts = append(facts, runFacts(r.Models, r.Usage, r.Config)...)
+	if r.ReportURL != "" {
+		facts = append(facts, fact{label: "Posted", value: "the report", url: r.ReportURL})
+	}
+	return facts
+}
+
+func (r Resolve) patchLead() string {
+	lead := "To take the fixes, run this at the top of a checkout of " + ledger.ShortSHA(r.Change.Head) + ":"
+	if r.Status != fixloop.StatusResolved {
+		return "The work so far may not be fully reviewed or checked. " + lead
+	}
+	return lead
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:@+-]+$`)
+
+func (r Resolve) applyCommand() string {
+	path := r.PatchFile
+	if !plainWord.MatchString(path) {
+		path = "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	}
+	return "git apply " + Line(path)
+}
+
+func (r Resolve) text(style Style) string {
+	p := &page{style: style}
+	for _, item := range r.Items {
+		p.item(item)
+	}
+	p.gap()
+	for _, f := range r.Remaining {
+		p.wrapped(span{boldYellow, "left by the self-review: "}, span{plain, Line(f.Title) + " "}, span{cyan, Line(location(f))})
+	}
+	for _, what := range r.PassedOver {
+		p.wrapped(span{dim, "passed over: "}, span{plain, Line(what)})
+	}
+	p.gap()
+	for _, check := range r.Checks {
+		p.checkResult(check)
+	}
+	p.gap()
+	for _, commit := range r.Commits {
+		subject, _, _ := strings.Cut(commit.Message, "\n")
+		p.wrapped(span{cyan, ledger.ShortSHA(commit.SHA) + " "}, span{plain, Line(subject)})
+	}
+	p.gap()
+
+	badge, problems := span{boldGreen, "✓"}, slices.DeleteFunc([]string{r.Problem}, func(problem string) bool { return problem == "" })
+	if len(problems) > 0 || r.CI == fixloop.CIFailed {
+		badge = span{boldRed, "✗"}
+	}
+	p.verdict(badge, Line(r.verdict())+".", problems)
+	p.facts(r.facts())
+	if r.PatchFile != "" {
+		p.gap()
+		p.wrapped(span{}, span{plain, r.patchLead()})
+		p.line(span{plain, indent}, span{cyan, r.applyCommand()})
+	}
+	return p.out.String()
+}
+
+func (p *page) item(item fixloop.Item) {
+	label := span{boldYellow, cmp.Or(string(item.Outcome), "not reached") + ": "}
+	if item.Outcome == fixloop.OutcomeFixed {
+		label.ink = boldGreen
+	}
+	p.gap()
+	p.wrapped(label, p.inline(bold, Line(item.Title))...)
+	if item.Path != "" {
+		p.line(span{plain, indent}, span{cyan, Line(location(reviewkit.Finding{Path: item.Path, Line: item.Line}))})
+	}
+	p.address(indent, item.URL)
+	p.prose(indent, item.Explanation)
+}
+
+func (p *page) checkResult(check fixloop.CheckResult) {
+	const outputLines = 10
+	name := Line(check.Name)
+	if check.Passed {
+		p.wrapped(span{green, "passed: "}, span{plain, name})
+		return
+	}
+	if check.Optional {
+		name += " (optional)"
+	}
+	if check.FailedBefore {
+		name += ", as it did before the fixes"
+	}
+	p.wrapped(span{boldRed, "failed: "}, span{plain, name})
+	output := lines(check.Output)
+	for _, line := range output[max(len(output)-outputLines, 0):] {
+		p.line(span{dim, indent + Truncate(expandTabs(line), maxCodeWidth)})
+	}
+}
