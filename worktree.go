@@ -103,8 +103,8 @@ type PatchRequest struct {
 // PushRequest moves a branch from Expect to Commit.
 type PushRequest struct {
 	// Remote is the repository to push to. With no URL, it is the local one that
-	// the worktree was made from, and Branch is the one checked out there: its
-	// files move along, unless that would touch uncommitted work ([ErrConflict]).
+	// the worktree was made from, and Branch, which may be empty, is the one checked
+	// out there: its files move along, unless that would touch uncommitted work ([ErrConflict]).
 	Remote Remote
 	Branch string
 	Commit string

@@ -37,6 +37,7 @@ func (r *run) notifier() reviewkit.Notifier {
 	redact := r.marks.Filter.Redact
 	return reviewkit.NotifierFunc(func(ctx context.Context, event reviewkit.Event) error {
 		event.JobID, event.ParentID, event.Conversation, event.Display = r.job.ID, r.job.ParentID, r.job.Conversation, display
+		event.Job = string(r.job.Kind)
 		event.Progress.Message, event.Progress.Output, event.Error = redact(event.Progress.Message), redact(event.Progress.Output), redact(event.Error)
 		return r.opts.Notifier.Notify(ctx, event)
 	})

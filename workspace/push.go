@@ -15,6 +15,11 @@ const branchRefs = "refs/heads/"
 // branch cannot be read either, the error is [reviewkit.ErrUnknownOutcome], and
 // the same request is safe to repeat.
 func (w *Worktree) Push(ctx context.Context, req reviewkit.PushRequest) (err error) {
+	if req.Branch == "" && req.Remote.URL == "" {
+		if req.Branch, err = w.repo.checkedOut(ctx); err != nil {
+			return err
+		}
+	}
 	if req.Branch == "HEAD" || illegalRef.MatchString(branchRefs+req.Branch) {
 		return reviewkit.Errorf(reviewkit.ErrInvalid, "cannot push to %.200q: give a branch's name, such as main", req.Branch)
 	}

@@ -63,14 +63,19 @@ func (r *Repository) checkSettledOn(ctx context.Context, branch string) error {
 			return reviewkit.Errorf(reviewkit.ErrConflict, "a merge, rebase, cherry-pick or revert is under way: finish or abort it, then run again")
 		}
 	}
-	ref, err := r.user.output(ctx, "symbolic-ref", "--quiet", "HEAD")
-	if err != nil && exitCode(err) != 1 {
-		return err
-	}
-	if ref != branchRefs+branch {
+	current, err := r.checkedOut(ctx)
+	if err == nil && current != branch {
 		return reviewkit.Errorf(reviewkit.ErrConflict, "branch %q is not checked out: switch to it, then run again", branch)
 	}
-	return nil
+	return err
+}
+
+func (r *Repository) checkedOut(ctx context.Context) (string, error) {
+	ref, err := r.user.output(ctx, "symbolic-ref", "--quiet", "HEAD")
+	if exitCode(err) == 1 {
+		return "", reviewkit.Errorf(reviewkit.ErrConflict, "a branch is not checked out: switch to one, then run again")
+	}
+	return strings.TrimPrefix(ref, branchRefs), err
 }
 
 // checkNoOverlap catches what a fast-forward would not: it brings back a file
