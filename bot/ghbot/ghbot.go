@@ -76,10 +76,14 @@ func New(opts Options) (*Bot, error) {
 	if err != nil {
 		return nil, err
 	}
+	resolving, err := opts.resolving(operator)
+	if err != nil {
+		return nil, err
+	}
 	core, err := bot.New(client, bot.Options{
 		Open:     mirrors{client, opts.setting(opts.CacheDir, "REVIEWKIT_CACHE_DIR")}.open,
 		Models:   newModels(opts, operator).named,
-		Operator: operator,
+		Operator: operator, Resolving: resolving,
 		Name:     opts.setting(opts.Name, "REVIEWKIT_NAME"),
 		Secrets:  opts.secrets(host),
 		Notifier: both(client.Notifier(), opts.Notifier),

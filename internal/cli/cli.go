@@ -56,6 +56,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root := commandGroup("reviewkit", "Review code changes with language models",
 		a.reviewCommand(),
 		a.checkCommand(),
+		a.resolveCommand(),
 		a.eventCommand(),
 		a.doctorCommand(),
 		a.configCommand(),

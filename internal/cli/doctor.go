@@ -33,9 +33,9 @@ func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor [OWNER/REPO]",
 		Short: "Try the set-up, and say how to mend it",
-		Long: `Try git, the configuration, each model with one tiny call, and the GitHub
-credential with its permissions. Nothing is written to GitHub. The repository is
-the one named, or GITHUB_REPOSITORY, or that of the clone.
+		Long: `Try git, the configuration, each model with one tiny call, the GitHub
+credential with its permissions, and the sandbox. Nothing is written to GitHub.
+The repository is the one named, or GITHUB_REPOSITORY, or that of the clone.
 
 Exit codes:
   0  nothing failed
@@ -69,6 +69,7 @@ func (a *app) doctor(ctx context.Context, repo string, flags doctorFlags) error 
 	e.tryGit(ctx)
 	e.tryModels(ctx, e.tryConfig(ctx))
 	e.tryGitHub(ctx, repo)
+	e.trySandbox(ctx)
 	e.progress.stop()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
