@@ -1,0 +1,137 @@
+package httpapi
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/bot"
+)
+
+const (
+	defaultUsageDays = 30
+	maxUsageDays     = 366
+)
+
+func (s *server) createTask(w http.ResponseWriter, r *http.Request) {
+	req, err := readCreateRequest(w, r)
+	if err != nil {
+		s.fail(w, r, err)
+		return
+	}
+	repo, err := s.repoOf(r.Context(), req)
+	if err != nil {
+		s.fail(w, r, err)
+		return
+	}
+	task, err := s.tasks.Create(r.Context(), bot.TaskRequest{
+		Type:         req.TaskType,
+		Conversation: reviewkit.Conversation{Repo: repo, Number: req.ItemNumber},
+		ReviewTaskID: req.Params.ReviewTaskID,
+	})
+	// The link is all that has not been validated by now.
+	if req.Params.ReviewTaskID != "" && (errors.Is(err, reviewkit.ErrInvalid) || errors.Is(err, reviewkit.ErrNotFound)) {
+		err = badField("params.reviewTaskId", "cannot be used: "+err.Error())
+	}
+	if err != nil {
+		s.fail(w, r, err)
+		return
+	}
+	w.Header().Set("Location", "tasks/"+url.PathEscape(task.ID))
+	s.reply(w, http.StatusAccepted, task)
+}
+
+// repoOf returns the name of the repository that req means, if it is allowed.
+func (s *server) repoOf(ctx context.Context, req createRequest) (string, error) {
+	repo := req.Repo
+	if repo == "" {
+		if s.opts.FindRepo == nil {
+			return "", badField("repoId", "cannot be looked up by this server: send repo")
+		}
+		var err error
+		if repo, err = s.opts.FindRepo(ctx, req.RepoID); errors.Is(err, reviewkit.ErrNotFound) {
+			return "", badField("repoId", "is not that of a repository that this server can read")
+		} else if err != nil {
+			return "", err
+		}
+	}
+	if s.opts.AllowRepo != nil && !s.opts.AllowRepo(repo) {
+		return "", reviewkit.Errorf(reviewkit.ErrForbidden, "repo %s is not allowed on this server: ask its operator to add it", repo)
+	}
+	return repo, nil
+}
+
+func (s *server) listTasks(w http.ResponseWriter, r *http.Request) {
+	query, err := readTaskQuery(r.URL.Query())
+	if err != nil {
+		s.fail(w, r, err)
+		return
+	}
+	page, err := s.tasks.List(r.Context(), query)
+	if err != nil {
+		s.fail(w, r, err)
+		return
+	}
+	page.Tasks = neverNil(page.Tasks)
+	s.reply(w, http.StatusOK, page)
+}
+
+// withTask applies op to the task in the request's path. If that fails, it
+// answers the request and returns false.
+func (s *server) withTask(w http.ResponseWriter, r *http.Request, op func(context.Context, string) (bot.Task, error)) (bot.Task, bool) {
+	var task bot.Task
+	id, err := readTaskID(r)
+	if err == nil {
+		task, err = op(r.Context(), id)
+	}
+	if err != nil {
+		s.fail(w, r, err)
+	}
+	return task, err == nil
+}
+
+func (s *server) getTask(w http.ResponseWriter, r *http.Request) {
+	if task, ok := s.withTask(w, r, s.tasks.Get); ok {
+		s.reply(w, http.StatusOK, task)
+	}
+}
+
+func (s *server) cancelTask(w http.ResponseWriter, r *http.Request) {
+	if task, ok := s.withTask(w, r, s.tasks.Cancel); ok {
+		s.reply(w, http.StatusOK, task)
+	}
+}
+
+type usageReply struct {
+	Since string           `json:"since"`
+	Until string           `json:"until"`
+	Usage []bot.DailyUsage `json:"usage"`
+}
+
+func (s *server) getUsage(w http.ResponseWriter, r *http.Request) {
+	days, err := readCount(r.URL.Query(), "days", maxUsageDays)
+	if err != nil {
+		s.fail(w, r, err)
+		return
+	}
+	today := time.Now().UTC().Truncate(24 * time.Hour)
+	since := today.AddDate(0, 0, 1-cmp.Or(days, defaultUsageDays))
+	usage, err := s.tasks.Usage(r.Context(), since)
+	if err != nil {
+		s.fail(w, r, err)
+		return
+	}
+	s.reply(w, http.StatusOK, usageReply{since.Format(time.DateOnly), today.Format(time.DateOnly), neverNil(usage)})
+}
+
+// neverNil keeps an empty list from being encoded as null.
+func neverNil[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}

@@ -1,0 +1,66 @@
+package httpapi
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/reviewkit/reviewkit"
+)
+
+// storeTimeout is short of the ten seconds that GitHub waits for an answer.
+const storeTimeout = 8 * time.Second
+
+// Webhook returns the handler of deliveries alone, for any path. It answers 202
+// once a delivery is stored, and 503 if it could not be. Of opts it uses
+// ReadWebhook, Logger and ClientTimeout.
+func Webhook(inbox Inbox, opts Options) (http.Handler, error) {
+	if inbox == nil {
+		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "httpapi: inbox is required")
+	}
+	opts, err := opts.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	h := webhook{newResponder(opts), inbox, opts}
+	return h.guard(h), nil
+}
+
+type webhook struct {
+	responder
+	inbox Inbox
+	opts  Options
+}
+
+func (h webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodPost {
+		w.Header().Set("Allow", http.MethodPost)
+		h.refuse(w, http.StatusMethodNotAllowed, "send a delivery with POST")
+		return
+	}
+	id, activity, err := h.opts.ReadWebhook(r)
+	switch {
+	case errors.Is(err, reviewkit.ErrUnauthorized):
+		h.refuse(w, http.StatusUnauthorized, err.Error())
+	case err != nil:
+		h.fail(w, r, err)
+	case activity.Kind == "":
+		h.reply(w, http.StatusAccepted, statusReply{"ignored"})
+	default:
+		h.store(r.Context(), w, id, activity)
+	}
+}
+
+func (h webhook) store(ctx context.Context, w http.ResponseWriter, id string, activity reviewkit.Activity) {
+	// A sender that hangs up does not try again, so its delivery is still stored.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+	defer cancel()
+	if err := h.inbox.Deliver(ctx, id, activity); err != nil {
+		h.logger.ErrorContext(ctx, "a delivery was not stored",
+			"delivery", id, "repo", activity.Conversation.Repo, "number", activity.Conversation.Number, "error", err)
+		h.refuse(w, http.StatusServiceUnavailable, "the delivery was not stored: send it again later")
+		return
+	}
+	h.reply(w, http.StatusAccepted, statusReply{"stored"})
+}
