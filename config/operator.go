@@ -144,8 +144,8 @@ func unshare(value reflect.Value) {
 	switch kind := value.Kind(); {
 	case !value.CanSet():
 	case kind == reflect.Struct:
-		for i := range value.NumField() {
-			unshare(value.Field(i))
+		for _, field := range value.Fields() {
+			unshare(field)
 		}
 	case kind == reflect.Slice:
 		value.Set(reflect.AppendSlice(reflect.MakeSlice(value.Type(), 0, value.Len()), value))
