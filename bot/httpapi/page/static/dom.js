@@ -1,0 +1,78 @@
+// Builders of elements. A string child is always text, never markup.
+
+export function el(tag, attributes, ...children) {
+  return fill(document.createElement(tag), attributes, children);
+}
+
+export function svg(tag, attributes, ...children) {
+  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+function fill(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node.addEventListener(name.slice("on".length), value);
+    else if (value !== false) node.setAttribute(name, value === true ? "" : value);
+  }
+  return put(node, children);
+}
+
+// put replaces a node's children, leaving out those that are false or empty.
+export function put(node, ...children) {
+  node.replaceChildren(...children.flat(Infinity).filter(Boolean));
+  return node;
+}
+
+// prose is the one door for markup. It takes only what the server has made harmless.
+export function prose(html) {
+  return Object.assign(el("div", { class: "prose" }), { innerHTML: html });
+}
+
+export const capital = (word) => word.charAt(0).toUpperCase() + word.slice(1);
+export const number = (n) => n.toLocaleString("en");
+export const tokens = (usage) => usage.inputTokens + usage.outputTokens;
+export const taskLink = (id) => `#/tasks/${encodeURIComponent(id)}`;
+
+export const badge = (word) => el("span", { class: "badge", "data-tone": word }, capital(word));
+export const alertBox = (message = "") => el("p", { class: "alert", role: "alert" }, message);
+export const field = (label, control) => el("label", { class: "field" }, el("span", {}, label), control);
+
+export function heading(title, ...actions) {
+  document.title = `${title} · reviewkit`;
+  return el("div", { class: "heading" }, el("h1", { tabindex: -1 }, title), el("div", { class: "actions" }, actions));
+}
+
+export function select(name, choices, chosen, label = (choice) => capital(choice || "any")) {
+  return el("select", { name }, choices.map((value) => el("option", { value, selected: value === chosen }, label(value))));
+}
+
+export function facts(pairs) {
+  return el("dl", { class: "facts" },
+    pairs.filter(Boolean).map(([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, value))));
+}
+
+// table takes its columns as {title, class, cell(row)}.
+export function table(columns, rows) {
+  return el("table", { class: "data" },
+    el("thead", {}, el("tr", {}, columns.map((c) => el("th", { scope: "col", class: c.class ?? false }, c.title)))),
+    el("tbody", {}, rows.map((row) => el("tr", {}, columns.map((c) => el("td", { class: c.class ?? false }, c.cell(row)))))));
+}
+
+export function when(timestamp) {
+  const date = new Date(timestamp);
+  return el("time", { datetime: timestamp, title: date.toString() },
+    date.toLocaleString("en", { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" }));
+}
+
+// attempt runs an action, once at a time, and shows in alert why it failed.
+export async function attempt(alert, action) {
+  if (alert.dataset.busy) return;
+  alert.dataset.busy = "true";
+  try {
+    await action();
+    alert.textContent = "";
+  } catch (error) {
+    if (error.name !== "AbortError") alert.textContent = capital(error.message);
+  } finally {
+    delete alert.dataset.busy;
+  }
+}
