@@ -28,7 +28,7 @@ func Log(logger *slog.Logger) reviewkit.Notifier {
 			return nil
 		}
 		attrs = append(attrs, slog.Int("findings", len(event.Findings)),
-			slog.Any("inputTokens", event.Usage.InputTokens), slog.Any("outputTokens", event.Usage.OutputTokens))
+			slog.Int("inputTokens", event.Usage.InputTokens), slog.Int("outputTokens", event.Usage.OutputTokens))
 		if event.Error != "" {
 			attrs = append(attrs, slog.String("error", event.Error))
 		}
