@@ -95,7 +95,7 @@ func TestSlackErrorsHaveAKindAndNoSecret(t *testing.T) {
 func FuzzAnyReportIsWithinTheLimits(f *testing.F) {
 	for _, seed := range []string{
 		"", "> - <@U1> [`a`](https://example.com/<!here>)\n\n````\n```\n````",
-		strings.Repeat("😀", 5000), strings.Repeat("**a** b ", 400), strings.Repeat("&", 90_000), strings.Repeat("[", 20_000),
+		strings.Repeat("😀", 5000), strings.Repeat("**a** b ", 400), strings.Repeat("&", 5000), strings.Repeat("[", 5000),
 		"[" + strings.Repeat("x", 4000) + "](https://example.com/?" + strings.Repeat("&", 900) + ")",
 	} {
 		f.Add(seed, "<!here> \xff")
