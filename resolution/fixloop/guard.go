@@ -3,6 +3,7 @@ package fixloop
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
@@ -46,6 +47,15 @@ func shrinks(old, content string) bool {
 	return lines >= shrinkableLines && strings.Count(content, "\n") < lines/4
 }
 
+// gainsSecret catches a fixer that writes its key down as it is. A short one is
+// a stand-in for a local model's, and may be an ordinary word.
+func (r *run) gainsSecret(old, content string) bool {
+	const minSecretBytes = 8
+	return slices.ContainsFunc(r.opts.Review.Identity.Secrets, func(secret string) bool {
+		return len(secret) >= minSecretBytes && strings.Contains(content, secret) && !strings.Contains(old, secret)
+	})
+}
+
 // inspect holds a fixer's work to the rules, however it was done. It returns the
 // paths that changed, or an objection.
 func (r *run) inspect(ctx context.Context, from, to string) (changed []string, objection string, err error) {
@@ -71,6 +81,9 @@ func (r *run) inspect(ctx context.Context, from, to string) (changed []string, o
 		// The built-in fixer can only shrink a file by quoting all that goes.
 		if objection == "" && r.opts.Fixer != nil && now.Path != "" && shrinks(old, string(now.Content)) {
 			objection = diffmap.FormatPath(path) + " lost most of its lines"
+		}
+		if objection == "" && r.opts.Fixer != nil && r.gainsSecret(old, string(now.Content)) {
+			objection = diffmap.FormatPath(path) + " has one of the bot's secrets in it"
 		}
 		if objection != "" {
 			return nil, objection, nil
