@@ -100,5 +100,11 @@ func (r *run) review(ctx context.Context, change reviewkit.Change, suspicions []
 	}
 	result, err := engine.Review(ctx, req)
 	r.reviewUsage = r.reviewUsage.Add(result.Usage)
+	if change.Base == r.start.Revision {
+		r.unreviewed = nil
+		for _, file := range result.Coverage.Skipped {
+			r.unreviewed = append(r.unreviewed, file.Path+" ("+string(file.Reason)+")")
+		}
+	}
 	return result.Findings, err
 }

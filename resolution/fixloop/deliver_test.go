@@ -3,6 +3,7 @@ package fixloop_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
@@ -159,7 +160,7 @@ func TestKillAtAnyWriteThenARerunGivesOneSetOfCommitsAndReplies(t *testing.T) {
 				dead := func(ghtest.Request) bool {
 					made := 0
 					for _, request := range s.server.Requests() {
-						if request.Write && request.Status/100 == 2 && request.Method != "GET" {
+						if request.Write && request.Status/100 == 2 && request.Method != http.MethodGet {
 							made++
 						}
 					}

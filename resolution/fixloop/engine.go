@@ -150,12 +150,16 @@ func (e *Engine) Resolve(ctx context.Context, host reviewkit.FixHost, req Reques
 		}
 		result, err = result.run.replay(ctx)
 	}
-	if err == nil || result.run == nil || result.Delivered {
+	if err == nil || result.run == nil {
 		return result, err
 	}
 	// The work is worth a comment even if the job was cancelled.
 	lastWord, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
+	if result.Delivered {
+		// The record stays as it is, so that the next run does what is left.
+		return result, errors.Join(err, result.run.save(lastWord, result.Report))
+	}
 	result, reportErr := e.Publish(lastWord, result)
 	return result, errors.Join(err, reportErr)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
 	"strings"
 	"sync"
@@ -67,9 +68,7 @@ func newShop(t *testing.T, fork bool, more files) *shop {
 		n.Author, n.Fork = "guest", s.source
 	}
 	edits := files{"calc.py": buggy}
-	for path, content := range more {
-		edits[path] = content
-	}
+	maps.Copy(edits, more)
 	s.commit(s.source, "work", edits)
 	s.pull, err = s.repo.OpenPull(n)
 	require.NoError(t, err)

@@ -9,7 +9,17 @@ import (
 	"github.com/reviewkit/reviewkit/internal/diffmap"
 )
 
-var conflictMarker = regexp.MustCompile(`(?m)^(?:<{7}|>{7}|\|{7})(?: |\r?$)`)
+var (
+	conflictMarker = regexp.MustCompile(`(?m)^(?:<{7}|>{7}|\|{7})(?: |\r?$)`)
+	conflictStart  = regexp.MustCompile(`(?m)^<{7}(?: |\r?$)`)
+	// separator divides a conflict's sides, but may also underline a heading.
+	separator = regexp.MustCompile(`(?m)^={7}\r?$`)
+)
+
+// underlines counts the lines that look like a separator, and are in no conflict.
+func underlines(content []byte) int {
+	return len(separator.FindAll(content, -1)) - len(conflictStart.FindAll(content, -1))
+}
 
 // editable stops at a conflict that no fixer may or can settle.
 func (r *run) editable(conflicts []reviewkit.Conflict) error {
@@ -42,6 +52,14 @@ func (r *run) merge(ctx context.Context, req reviewkit.MergeRequest) (_ reviewki
 	if err := r.editable(raw.Conflicts); err != nil {
 		return raw.Snapshot, err
 	}
+	allowed := map[string]int{}
+	for _, conflict := range raw.Conflicts {
+		content, err := r.tree.ReadFile(ctx, reviewkit.FileRequest{Path: conflict.Path})
+		if err != nil {
+			return raw.Snapshot, err
+		}
+		allowed[conflict.Path] = underlines(content)
+	}
 	before := r.now
 	defer func() {
 		if err != nil {
@@ -64,7 +82,7 @@ func (r *run) merge(ctx context.Context, req reviewkit.MergeRequest) (_ reviewki
 		}
 		left = slices.DeleteFunc(slices.Clone(raw.Conflicts), func(conflict reviewkit.Conflict) bool {
 			content, err := r.tree.ReadFile(ctx, reviewkit.FileRequest{Path: conflict.Path})
-			return err == nil && !conflictMarker.Match(content)
+			return err == nil && !conflictMarker.Match(content) && underlines(content) <= allowed[conflict.Path]
 		})
 	}
 	return raw.Snapshot, nil

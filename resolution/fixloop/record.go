@@ -104,6 +104,17 @@ func (r *run) note() {
 			Title: text.Truncate(redact(item.Title), maxTitleBytes), Note: text.Truncate(redact(item.Explanation), maxNoteBytes),
 		})
 	}
+	// Encoding can make text eight times as long.
+	for limit := maxNoteBytes / 2; limit > 0 && r.markerBytes() > maxPatchBytes; limit /= 2 {
+		for i := range rec.Items {
+			item := &rec.Items[i]
+			item.Title, item.Note = text.Truncate(item.Title, limit), text.Truncate(item.Note, limit)
+		}
+	}
+}
+
+func (r *run) markerBytes() int {
+	return len(r.bot.Mark(ledger.DeliveryMarker(r.record.key, r.record.Delivery), ""))
 }
 
 // save writes the record, under the report as it now stands.

@@ -16,12 +16,13 @@ const (
 	maxNotesChars  = 3000
 	maxOutputBytes = 1000
 	maxReportBytes = 24_000
-	maxPatchBytes  = 36_000
+	// maxPatchBytes is the room that the patch and the marker share.
+	maxPatchBytes = 38_000
 )
 
 func (r *run) report(result Result) string {
 	line := func(s string) string { return r.bot.Filter.Line(s, maxLineChars) }
-	var fixed, skipped, commits, remaining, checks, passedOver []string
+	var fixed, skipped, commits, remaining, checks, passedOver, unreviewed []string
 	for _, item := range result.Items {
 		entry := line(item.Title)
 		if item.URL != "" {
@@ -52,6 +53,11 @@ func (r *run) report(result Result) string {
 	for _, what := range result.PassedOver {
 		passedOver = append(passedOver, line(what))
 	}
+	if r.failure == nil {
+		for _, file := range r.unreviewed {
+			unreviewed = append(unreviewed, line(file))
+		}
+	}
 	fixedHeading := "Fixed"
 	if r.failure != nil {
 		fixedHeading = "Fixed in the patch"
@@ -59,7 +65,8 @@ func (r *run) report(result Result) string {
 	sections := []string{
 		r.headline(result), r.cherryPick(result), section("Commits", commits, maxListed), section(fixedHeading, fixed, maxItems),
 		section("Not fixed", skipped, maxItems), section("Left by the self-review", remaining, maxListed), section("Checks", checks, maxListed),
-		section("Passed over", passedOver, maxListed), r.bot.Filter.Markdown(text.Paragraphs(slices.Compact(r.notes)...), maxNotesChars),
+		section("Checked, but not self-reviewed", unreviewed, maxListed), section("Passed over", passedOver, maxListed),
+		r.bot.Filter.Markdown(text.Paragraphs(slices.Compact(r.notes)...), maxNotesChars),
 	}
 	for len(text.Paragraphs(sections...)) > maxReportBytes {
 		longest := slices.Index(sections, slices.MaxFunc(sections, func(a, b string) int { return len(a) - len(b) }))
@@ -84,6 +91,8 @@ func (r *run) headline(result Result) string {
 		title += "made " + commits
 	case result.Superseding != nil:
 		title += "the fixes are in " + result.Superseding.Conversation.String()
+	case r.record.Branch != "":
+		title += "pushed " + commits + " to the branch " + text.CodeSpan(r.record.Branch)
 	default:
 		title += "pushed " + commits
 	}
@@ -154,11 +163,12 @@ func (r *run) patch(result Result) string {
 	}
 	how := "This work may not be fully reviewed or checked. To take it, save the patch as `fixes.patch`, and on " +
 		ledger.ShortSHA(result.Change.Head) + " run `git apply fixes.patch`."
+	block := text.CodeBlock("diff", result.Patch)
 	switch {
-	case len(result.Patch) > maxPatchBytes:
+	case len(block)+r.markerBytes() > maxPatchBytes:
 		return how + " It is too long to show here, and is in the job's result."
 	case r.bot.Filter.Redact(result.Patch) != result.Patch:
 		return how + " It holds what looks like a secret, so it is only in the job's result."
 	}
-	return how + "\n\n<details><summary>Patch</summary>\n\n" + text.CodeBlock("diff", result.Patch) + "\n\n</details>"
+	return how + "\n\n<details><summary>Patch</summary>\n\n" + block + "\n\n</details>"
 }

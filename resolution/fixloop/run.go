@@ -34,6 +34,8 @@ type run struct {
 	merging bool
 	// notes holds further remarks for the report.
 	notes []string
+	// unreviewed names the changed files that the last review skipped by rule.
+	unreviewed []string
 	// record is this run's report on the pull request.
 	record record
 	// pushing is the commit that this run has recorded, and upstreamURL where a superseding branch went.
@@ -105,6 +107,10 @@ func (r *run) fix(ctx context.Context, earlier *earlierWork) (err error) {
 		return err
 	}
 	if r.now.Tree == r.start.Tree {
+		if earlier != nil {
+			// The items still say "fixed", of commits that will never be pushed.
+			return stop("the branch has moved, and nothing of the fixes was left on its new head: ask again")
+		}
 		return r.explainNoChange()
 	}
 	if err := r.converge(ctx); err != nil {
