@@ -37,7 +37,7 @@ func (b *Bot) Run(ctx context.Context, job Job) (Outcome, error) {
 		defer b.turns.lock("run " + job.ID)()
 	}
 	r := b.newRun(job)
-	if r.tracked != nil && job.Kind != JobQuestion {
+	if r.tracked != nil {
 		if phase, err := r.tracked.Start(ctx); err == nil && phase == ledger.PhaseDone {
 			return r.outcome, nil
 		}

@@ -48,6 +48,10 @@ func TestRepliesInTheBotsThreads(t *testing.T) {
 		"stranger's fixed":   {"mallory", "fixed", "", false},
 		"not fixed":          {"alice", "Not fixed, and not deliberate.", "", false},
 		"a question":         {"alice", "Intentional?", "", false},
+		"a sentence":         {"alice", "Intentional or not, this must be fixed.", "", false},
+		"another script":     {"alice", "Это не intentional", "", false},
+		"struck out":         {"alice", "~~won't fix~~", "", false},
+		"with a reason":      {"alice", "By design because it cannot be empty.", "Understood", true},
 		"a question to us":   {"alice", "@reviewkit is this fixed?", "Because.", false},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -182,4 +186,14 @@ func TestAttemptsShareOneBudget(t *testing.T) {
 	assert.Empty(t, s.model.Requests())
 	_, err = s.bot().Run(t.Context(), bot.Job{Version: bot.JobVersion + 1, Kind: bot.JobReview})
 	require.ErrorContains(t, err, "upgrade")
+}
+
+func TestAnswerSurvivesARerunThatCannotStart(t *testing.T) {
+	s := newStage(t, "")
+	job := s.say("alice", "@reviewkit why?").Job
+	s.opts.Open = func(context.Context, bot.Source) (bot.Workspace, error) { return nil, reviewkit.ErrUnavailable }
+	_, err := s.bot().Run(t.Context(), job)
+
+	assert.Equal(t, []string{"Because."}, s.said())
+	require.NoError(t, err)
 }

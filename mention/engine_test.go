@@ -126,15 +126,16 @@ func TestTrackingCommentBecomesTheAnswer(t *testing.T) {
 }
 
 func TestTrackingCommentAlwaysReachesAFinalState(t *testing.T) {
-	for want, script := range map[string]func(cancel func()) (llm.Response, error){
-		"panicked":                   func(func()) (llm.Response, error) { panic("oops") },
-		"cancelled":                  func(cancel func()) (llm.Response, error) { cancel(); return llm.Response{}, context.Canceled },
-		"Ask again in other words":   func(func()) (llm.Response, error) { return llmtest.Text(""), nil },
-		"Ask again in a few minutes": func(func()) (llm.Response, error) { return llm.Response{}, reviewkit.ErrRateLimited },
-		"timed out": func(func()) (llm.Response, error) {
-			time.Sleep(4 * time.Minute)
-			return llmtest.Call("list_files", "{}"), nil
-		},
+	for want, tc := range map[string]struct {
+		before   func(cancel func())
+		response llm.Response
+		err      error
+	}{
+		"panicked":                   {before: func(func()) { panic("oops") }},
+		"cancelled":                  {before: func(cancel func()) { cancel() }, err: context.Canceled},
+		"Ask again in other words":   {response: llmtest.Text("")},
+		"Ask again in a few minutes": {err: reviewkit.ErrRateLimited},
+		"timed out":                  {before: func(func()) { time.Sleep(4 * time.Minute) }, response: llmtest.Call("list_files", "{}")},
 	} {
 		t.Run(want, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -142,7 +143,12 @@ func TestTrackingCommentAlwaysReachesAFinalState(t *testing.T) {
 				m := r.say("", "why?")
 				ctx, cancel := context.WithCancel(t.Context())
 				defer cancel()
-				require.Error(t, r.answer(ctx, m, func(context.Context, llm.Request) (llm.Response, error) { return script(cancel) }))
+				require.Error(t, r.answer(ctx, m, func(context.Context, llm.Request) (llm.Response, error) {
+					if tc.before != nil {
+						tc.before(cancel)
+					}
+					return tc.response, tc.err
+				}))
 				assert.Contains(t, botSaid(r.comments())[0], want)
 
 				require.NoError(t, r.answer(t.Context(), m, llmtest.Sequence(llmtest.Text("Now."))))
