@@ -1,0 +1,55 @@
+package tasks
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/llm"
+)
+
+const (
+	kindCancelled = "cancelled"
+	maxErrorBytes = 2000
+)
+
+type errorKind struct {
+	name string
+	err  error
+}
+
+// errorKinds are those that survive being stored, so that Fail can name a cure.
+func errorKinds() []errorKind {
+	return []errorKind{
+		{kindCancelled, context.Canceled}, {"timeout", context.DeadlineExceeded},
+		{"budget", llm.ErrBudget}, {"overflow", llm.ErrContextOverflow}, {"too-large", reviewkit.ErrTooLarge},
+		{"rate-limited", reviewkit.ErrRateLimited}, {"unavailable", reviewkit.ErrUnavailable}, {"unknown-outcome", reviewkit.ErrUnknownOutcome},
+		{"unauthorized", reviewkit.ErrUnauthorized}, {"forbidden", reviewkit.ErrForbidden}, {"invalid", reviewkit.ErrInvalid},
+		{"not-found", reviewkit.ErrNotFound}, {"conflict", reviewkit.ErrConflict},
+	}
+}
+
+func kindOf(err error) string {
+	for _, kind := range errorKinds() {
+		if errors.Is(err, kind.err) {
+			return kind.name
+		}
+	}
+	return ""
+}
+
+func describe(err error) string {
+	message := err.Error()
+	return strings.ToValidUTF8(message[:min(len(message), maxErrorBytes)], "")
+}
+
+// revive undoes kindOf and describe.
+func revive(name, message string) error {
+	for _, kind := range errorKinds() {
+		if kind.name == name {
+			return &reviewkit.Error{Kind: kind.err, Message: message}
+		}
+	}
+	return errors.New(message)
+}

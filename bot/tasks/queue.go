@@ -1,0 +1,202 @@
+// Package tasks is a durable queue for a bot's work, on a SQLite file or on a
+// PostgreSQL database that any number of copies share.
+//
+// [Queue.Deliver] stores a webhook's activity. A fast lane asks the [Worker]
+// what it calls for, and makes a task of the answer. [Queue.Create] makes one
+// directly. Tasks that change a pull request's findings run one at a time, in
+// order; repositories take turns; resolves have workers of their own.
+//
+// A transient failure or a crash gets three attempts, which share one token
+// budget. Every task that does not complete is handed to [Worker.Fail]. Work is
+// done at least once, so a worker must look before it writes, as a [bot.Bot] does.
+package tasks
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/bot"
+	"github.com/reviewkit/reviewkit/config"
+)
+
+// Worker does a queue's work. A [*bot.Bot] is one.
+type Worker interface {
+	Accept(ctx context.Context, activity reviewkit.Activity) (bot.Job, error)
+	Run(ctx context.Context, job bot.Job) (bot.Outcome, error)
+	Fail(ctx context.Context, job bot.Job, cause error) error
+}
+
+// Options configure a [Queue]. The zero value works.
+type Options struct {
+	// Workers is how many reviews, checks and questions this copy runs at once.
+	// The default is 4. Half as many again, and at least one, run resolves.
+	Workers int
+	// MaxQueued bounds the deliveries and tasks that wait. The default is 5,000.
+	MaxQueued int
+	// DailyTokens cap what all copies spend in a day, in UTC.
+	DailyTokens config.DailyTokens
+	// Retention is how long ended tasks and deliveries are kept. The default is 30 days.
+	Retention time.Duration
+	// Logger defaults to one that discards.
+	Logger *slog.Logger
+	// OnEnd is called once for a task that has ended, on the copy that ended it.
+	// The task has no Result. It must be quick, and safe for concurrent use.
+	OnEnd func(bot.Task)
+
+	// Lease is how long a silent copy keeps its work. The default is 15 seconds.
+	Lease time.Duration
+	// Poll is how often a copy looks for work, saves progress and renews its
+	// leases. The default is 250 ms, and it may be at most a quarter of Lease.
+	Poll time.Duration
+	// RetryDelay is the first wait after a transient failure. The default is 4 seconds.
+	RetryDelay time.Duration
+}
+
+func (o Options) withDefaults() (Options, error) {
+	o.Workers, o.MaxQueued = cmp.Or(o.Workers, 4), cmp.Or(o.MaxQueued, 5000)
+	o.Retention, o.RetryDelay = cmp.Or(o.Retention, 30*24*time.Hour), cmp.Or(o.RetryDelay, 4*time.Second)
+	o.Lease = cmp.Or(o.Lease, 15*time.Second)
+	o.Poll = cmp.Or(o.Poll, min(250*time.Millisecond, o.Lease/4))
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	switch {
+	case min(o.Workers, o.MaxQueued, o.DailyTokens.Total, o.DailyTokens.PerRepository) < 0, min(o.Retention, o.RetryDelay, o.Lease) < 0:
+		return o, reviewkit.Errorf(reviewkit.ErrInvalid, "a count or a duration in the queue's options is negative: use zero for the default")
+	case o.Workers > river.QueueNumWorkersMax:
+		return o, reviewkit.Errorf(reviewkit.ErrInvalid, "%d workers are too many: use at most %d", o.Workers, river.QueueNumWorkersMax)
+	case o.Poll < time.Millisecond || o.Poll > o.Lease/4:
+		return o, reviewkit.Errorf(reviewkit.ErrInvalid, "the queue's Poll is %s: use from 1ms to a quarter of its Lease", o.Poll)
+	}
+	return o, nil
+}
+
+// stopGrace is how long interrupted work gets to finish its tracking comment.
+const stopGrace = 30 * time.Second
+
+// Queue keeps deliveries and tasks. It is safe for concurrent use.
+type Queue struct {
+	opts   Options
+	db     *database
+	river  *river.Client[*sql.Tx]
+	intake chan *arrival
+
+	// alive ends with Close, and working when Stop has run out of patience.
+	alive, working   context.Context
+	close, interrupt context.CancelFunc
+	background       sync.WaitGroup
+
+	lifecycle sync.Mutex
+	worker    Worker
+	// stopUpkeep is set between Start and Stop.
+	stopUpkeep func()
+
+	mu       sync.Mutex
+	leases   map[int64]*lease
+	attempts map[string]*attempt
+}
+
+// Open opens a SQLite file, which it creates if need be, or a postgres:// URL,
+// and brings the schema up to date. It refuses a database that a newer version
+// has written. No work is done until [Queue.Start].
+func Open(ctx context.Context, databaseURL string, opts Options) (*Queue, error) {
+	opts, err := opts.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	db, err := openDatabase(ctx, databaseURL, opts.Lease)
+	if err != nil {
+		return nil, err
+	}
+	q := &Queue{opts: opts, db: db, intake: make(chan *arrival), leases: map[int64]*lease{}, attempts: map[string]*attempt{}}
+	if q.river, err = q.newRiver(); err != nil {
+		_ = db.Close()
+		return nil, fmt.Errorf("setting up the queue: %w", err)
+	}
+	q.alive, q.close = context.WithCancel(context.WithoutCancel(ctx))
+	q.working, q.interrupt = context.WithCancel(q.alive)
+	q.background.Go(q.storeArrivals)
+	return q, nil
+}
+
+// Start begins to work in the background, until [Queue.Stop] and whatever
+// becomes of ctx. A queue starts once.
+func (q *Queue) Start(ctx context.Context, worker Worker) error {
+	q.lifecycle.Lock()
+	defer q.lifecycle.Unlock()
+	switch {
+	case worker == nil:
+		return reviewkit.Errorf(reviewkit.ErrInvalid, "the queue needs a worker")
+	case q.worker != nil || q.alive.Err() != nil:
+		return reviewkit.Errorf(reviewkit.ErrConflict, "the queue has been started or closed: open another")
+	}
+	q.worker = worker
+	ctx = context.WithoutCancel(ctx)
+	if err := q.river.Start(ctx); err != nil {
+		q.worker = nil
+		return unavailable(err)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var upkeep sync.WaitGroup
+	upkeep.Go(func() { q.repeat(ctx, q.opts.Poll, "renewing leases", q.beat) })
+	upkeep.Go(func() { q.repeat(ctx, min(max(q.opts.Retention, q.opts.Poll), time.Minute), "pruning", q.prune) })
+	q.stopUpkeep = func() { cancel(); upkeep.Wait() }
+	return nil
+}
+
+// Stop takes no more work, and waits for what is running. When ctx ends, it
+// interrupts the rest and hands it back, which costs no attempt and is no error.
+// A stopped queue still stores deliveries and answers questions about tasks.
+func (q *Queue) Stop(ctx context.Context) error {
+	q.lifecycle.Lock()
+	defer q.lifecycle.Unlock()
+	if q.stopUpkeep == nil {
+		return nil
+	}
+	defer func() { q.stopUpkeep(); q.stopUpkeep = nil }()
+	patience, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() {
+		q.interrupt()
+		time.AfterFunc(stopGrace, giveUp)
+	})()
+	if err := q.river.Stop(patience); err != nil {
+		return reviewkit.Errorf(reviewkit.ErrUnavailable, "some work did not stop within %s, and will resume when its lease ends", stopGrace)
+	}
+	return nil
+}
+
+// Close hands back any work that is still running, and closes the database.
+func (q *Queue) Close() error {
+	q.interrupt()
+	err := q.Stop(q.working)
+	q.close()
+	q.background.Wait()
+	return cmp.Or(err, q.db.Close())
+}
+
+// Ping reports whether the database answers.
+func (q *Queue) Ping(ctx context.Context) error { return unavailable(q.db.PingContext(ctx)) }
+
+func (q *Queue) repeat(ctx context.Context, every time.Duration, what string, do func(context.Context) error) {
+	ticker := time.NewTicker(every)
+	defer ticker.Stop()
+	for failing := false; ; {
+		err := do(ctx)
+		if err != nil && !failing && ctx.Err() == nil {
+			q.opts.Logger.ErrorContext(ctx, what+" failed", "error", err)
+		}
+		failing = err != nil
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}

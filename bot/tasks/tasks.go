@@ -1,0 +1,177 @@
+package tasks
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/bot"
+)
+
+const (
+	defaultPage = 50
+	maxPage     = 500
+)
+
+// Create queues a task that the caller has authorised. A resolve starts from the
+// findings of the review that it names, or else of the latest completed one.
+func (q *Queue) Create(ctx context.Context, request bot.TaskRequest) (bot.Task, error) {
+	switch kind, at := request.Type, request.Conversation; {
+	case kind != bot.JobReview && kind != bot.JobCheck && kind != bot.JobResolve:
+		return bot.Task{}, reviewkit.Errorf(reviewkit.ErrInvalid, "taskType is %.40q: use review, check or resolve", kind)
+	case at.Repo == "" || len(at.Repo) > maxRepoBytes:
+		return bot.Task{}, reviewkit.Errorf(reviewkit.ErrInvalid, "repo must name a repository, as owner/name")
+	case at.Number < 1:
+		return bot.Task{}, reviewkit.Errorf(reviewkit.ErrInvalid, "itemNumber must be the number of a pull request")
+	case request.ReviewTaskID != "" && kind != bot.JobResolve:
+		return bot.Task{}, reviewkit.Errorf(reviewkit.ErrInvalid, "reviewTaskId is only for a resolve: leave it out")
+	}
+	var r *record
+	err := q.write(ctx, func(c *change) (err error) {
+		job := bot.Job{Version: bot.JobVersion, Kind: request.Type, Conversation: request.Conversation}
+		if job.Kind == bot.JobResolve {
+			if err := c.link(&job, request.ReviewTaskID); err != nil {
+				return err
+			}
+		}
+		if room, err := c.room(); err != nil || room <= 0 {
+			return cmp.Or(err, q.full())
+		}
+		if r, err = c.add(job); err != nil {
+			return err
+		}
+		return c.release()
+	})
+	if err != nil {
+		return bot.Task{}, err
+	}
+	return r.Task, nil
+}
+
+// link gives a resolve the findings of a review.
+func (c *change) link(job *bot.Job, reviewID string) (err error) {
+	job.ParentID, err = c.text(`SELECT id FROM tasks WHERE repo_key = $1 AND number = $2 AND kind = 'review' AND status = 'completed'
+		AND $3 IN ('', id) ORDER BY seq DESC LIMIT 1`, repoKey(job.Conversation.Repo), job.Conversation.Number, reviewID)
+	if err == nil && job.ParentID == "" && reviewID != "" {
+		return reviewkit.Errorf(reviewkit.ErrInvalid, "reviewTaskId %.80q is not a completed review of %s: name one, or leave it out", reviewID, job.Conversation)
+	}
+	if err != nil {
+		return err
+	}
+	outcomes, err := collect(c.session, scanJSON[bot.Outcome], `SELECT result FROM task_results WHERE task_id = $1`, job.ParentID)
+	if len(outcomes) > 0 && outcomes[0].Review != nil {
+		job.Findings = outcomes[0].Review.Findings
+	}
+	return err
+}
+
+// public returns the task without its result, which JSON would leave as the text "null".
+func (r *record) public() bot.Task {
+	task := r.Task
+	task.Result = nil
+	return task
+}
+
+// Get returns a task with its result, or [reviewkit.ErrNotFound].
+func (q *Queue) Get(ctx context.Context, id string) (bot.Task, error) {
+	r, err := q.read(ctx).record(id)
+	if err != nil {
+		return bot.Task{}, unavailable(err)
+	}
+	task := r.public()
+	if r.Phase != phaseOver {
+		return task, nil
+	}
+	result, err := q.read(ctx).text(`SELECT result FROM task_results WHERE task_id = $1`, id)
+	if result != "" {
+		task.Result = json.RawMessage(result)
+	}
+	return task, unavailable(err)
+}
+
+// List returns a page of at most 500 tasks, newest first.
+func (q *Queue) List(ctx context.Context, query bot.TaskQuery) (bot.TaskPage, error) {
+	before, err := strconv.ParseInt(cmp.Or(query.After, strconv.FormatInt(math.MaxInt64, 10)), 10, 64)
+	switch {
+	case err != nil:
+		return bot.TaskPage{}, reviewkit.Errorf(reviewkit.ErrInvalid, "after is %.40q: use the next of the page before", query.After)
+	case query.Limit < 0:
+		return bot.TaskPage{}, reviewkit.Errorf(reviewkit.ErrInvalid, "limit is negative: use 1 to %d", maxPage)
+	}
+	limit := min(cmp.Or(query.Limit, defaultPage), maxPage)
+	found, err := q.read(ctx).records(`WHERE seq < $1 AND $2 IN ('', repo_key) AND CAST($3 AS BIGINT) IN (0, number)
+		AND $4 IN ('', kind) AND $5 IN ('', status) ORDER BY seq DESC LIMIT $6`,
+		before, repoKey(query.Repo), query.Number, string(query.Type), string(query.Status), limit+1)
+	if err != nil {
+		return bot.TaskPage{}, unavailable(err)
+	}
+	page := bot.TaskPage{Tasks: []bot.Task{}}
+	if len(found) > limit {
+		found, page.Next = found[:limit], strconv.Itoa(found[limit-1].Seq)
+	}
+	for _, r := range found {
+		page.Tasks = append(page.Tasks, r.public())
+	}
+	return page, nil
+}
+
+// Cancel ends a task, whichever copy is running it. One that has already ended
+// is [reviewkit.ErrConflict].
+func (q *Queue) Cancel(ctx context.Context, id string) (bot.Task, error) {
+	var r *record
+	err := q.write(ctx, func(c *change) (err error) {
+		if r, err = c.record(id); err != nil {
+			return err
+		}
+		if r.Task.Status.Ended() {
+			return reviewkit.Errorf(reviewkit.ErrConflict, "task %s has already ended, as %s", id, r.Task.Status)
+		}
+		return c.cancel(r, "the task was cancelled")
+	})
+	if err != nil {
+		return bot.Task{}, err
+	}
+	return r.public(), nil
+}
+
+// Updates returns the steps of a task whose revisions come after a given one, up
+// to the latest 100. The last is the task's present state. There are none if
+// the caller has seen that.
+func (q *Queue) Updates(ctx context.Context, id string, after int64) ([]bot.TaskUpdate, error) {
+	r, err := q.read(ctx).record(id)
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	if after > r.Task.Revision {
+		// The caller is ahead of a database that was restored, or is mistaken.
+		after = r.Task.Revision - 1
+	}
+	updates, err := collect(q.read(ctx), scanJSON[bot.TaskUpdate],
+		`SELECT body FROM task_updates WHERE task_id = $1 AND revision > $2 ORDER BY revision`, id, after)
+	return updates, unavailable(err)
+}
+
+// Stats describe the work of all copies.
+type Stats struct {
+	// Deliveries have been stored, but not yet accepted.
+	Deliveries, Queued, Running int
+	// OldestQueued is the age of the oldest queued task.
+	OldestQueued time.Duration
+}
+
+// Stats counts what is waiting and running.
+func (q *Queue) Stats(ctx context.Context) (Stats, error) {
+	var stats Stats
+	var oldest int64
+	err := q.read(ctx).row(`SELECT (SELECT count(*) FROM deliveries WHERE status = 'pending'),
+		(SELECT count(*) FROM tasks WHERE status = 'running'), count(*), coalesce(min(created_at), 0) FROM tasks WHERE status = 'queued'`).
+		Scan(&stats.Deliveries, &stats.Running, &stats.Queued, &oldest)
+	if stats.Queued > 0 {
+		stats.OldestQueued = max(time.Since(time.UnixMilli(oldest)), 0)
+	}
+	return stats, unavailable(err)
+}
