@@ -85,7 +85,7 @@ type eventStream struct {
 
 func (e *eventStream) send(updates []bot.TaskUpdate) error {
 	for _, update := range updates {
-		if update.Revision <= e.after {
+		if e.gone || update.Revision <= e.after {
 			continue
 		}
 		data, err := json.Marshal(eventData{update.Progress, update.Status})
@@ -100,16 +100,13 @@ func (e *eventStream) send(updates []bot.TaskUpdate) error {
 
 // keepAlive sends a heartbeat if one is due, and reports whether the client is still there.
 func (e *eventStream) keepAlive() bool {
-	if time.Since(e.lastWrite) >= e.timeout/2 {
+	if !e.gone && time.Since(e.lastWrite) >= e.timeout/2 {
 		e.write(": heartbeat\n\n")
 	}
 	return !e.gone
 }
 
 func (e *eventStream) write(frame string) {
-	if e.gone {
-		return
-	}
 	control := http.NewResponseController(e.w)
 	e.startWriting(e.w)
 	_, err := fmt.Fprint(e.w, frame)

@@ -1,0 +1,116 @@
+package httpapi_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/bot/httpapi"
+)
+
+const token = "test-token"
+
+// readDelivery takes an activity in JSON, signed by the word "good".
+func readDelivery(r *http.Request) (id string, activity reviewkit.Activity, err error) {
+	switch {
+	case r.Header.Get("Signature") != "good":
+		err = reviewkit.Errorf(reviewkit.ErrUnauthorized, "the signature is wrong")
+	case r.ContentLength > 1000:
+		err = reviewkit.Errorf(reviewkit.ErrTooLarge, "the delivery is too large")
+	case json.NewDecoder(r.Body).Decode(&activity) != nil:
+		err = reviewkit.Errorf(reviewkit.ErrInvalid, "the delivery is not JSON")
+	}
+	return r.Header.Get("Delivery"), activity, err
+}
+
+func options() httpapi.Options {
+	return httpapi.Options{
+		ReadWebhook: readDelivery, Token: token, PollInterval: 5 * time.Millisecond,
+		AllowRepo: func(repo string) bool { return strings.HasPrefix(repo, "acme/") },
+		Metrics:   http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "up 1") }),
+		FindRepo: func(_ context.Context, id int64) (string, error) {
+			if repo, ok := map[int64]string{1: "acme/shop", 2: "other/shop"}[id]; ok {
+				return repo, nil
+			}
+			return "", reviewkit.ErrNotFound
+		},
+	}
+}
+
+type fixture struct {
+	*queue
+	t      *testing.T
+	server *httptest.Server
+}
+
+func serve(t *testing.T, edits ...func(*httpapi.Options)) *fixture {
+	t.Helper()
+	return serveBehind(t, func(h http.Handler) http.Handler { return h }, edits...)
+}
+
+func serveBehind(t *testing.T, wrap func(http.Handler) http.Handler, edits ...func(*httpapi.Options)) *fixture {
+	t.Helper()
+	q, opts := newQueue(), options()
+	for _, edit := range edits {
+		edit(&opts)
+	}
+	handler, err := httpapi.New(q, opts)
+	require.NoError(t, err)
+	server := httptest.NewServer(wrap(handler))
+	t.Cleanup(server.Close)
+	return &fixture{q, t, server}
+}
+
+type reply struct {
+	status int
+	header http.Header
+	body   string
+}
+
+// request makes one such as "GET /healthz", with the token. Headers are pairs of name and value.
+func (f *fixture) request(line, body string, headers ...string) *http.Request {
+	f.t.Helper()
+	method, path, _ := strings.Cut(line, " ")
+	req, err := http.NewRequestWithContext(f.t.Context(), method, f.server.URL+path, strings.NewReader(body))
+	require.NoError(f.t, err)
+	req.Header.Set("Authorization", "Bearer "+token)
+	for i := 0; i < len(headers); i += 2 {
+		req.Header.Set(headers[i], headers[i+1])
+	}
+	return req
+}
+
+// call makes a request, and holds the reply to what the OpenAPI file says of it.
+func (f *fixture) call(line, body string, headers ...string) reply {
+	f.t.Helper()
+	got := f.callUnchecked(line, body, headers...)
+	checkAgainstSpec(f.t, f.request(line, body), got)
+	return got
+}
+
+func (f *fixture) callUnchecked(line, body string, headers ...string) reply {
+	f.t.Helper()
+	resp, err := f.server.Client().Do(f.request(line, body, headers...))
+	require.NoError(f.t, err)
+	defer resp.Body.Close()
+	content, err := io.ReadAll(resp.Body)
+	require.NoError(f.t, err)
+	return reply{resp.StatusCode, resp.Header, string(content)}
+}
+
+func decode[T any](t *testing.T, text string) (value T) {
+	t.Helper()
+	require.NoError(t, json.Unmarshal([]byte(text), &value), text)
+	return value
+}
+
+type refusal struct{ Error, Field string }

@@ -1,0 +1,203 @@
+package httpapi_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/bot"
+	"github.com/reviewkit/reviewkit/review"
+)
+
+// The steps share one browser, as starting it takes longer than any of them.
+func TestPage(t *testing.T) {
+	f := serveBehind(t, func(h http.Handler) http.Handler { return http.StripPrefix("/bot", h) })
+	f.fill()
+	tab := openBrowser(t)
+	tab.do(chromedp.Navigate(f.server.URL + "/bot"))
+	for _, step := range []struct {
+		name string
+		run  func(browser, *fixture)
+	}{
+		{"signs in by keyboard", signsIn},
+		{"pages and filters", pagesAndFilters},
+		{"shows a report and its findings", showsAReport},
+		{"follows a resolve through a lost connection", followsAResolve},
+		{"starts and cancels a task", startsAndCancels},
+		{"keeps others' text as text", keepsTextAsText},
+		{"charts usage", chartsUsage},
+		{"signs out", signsOut},
+	} {
+		if !t.Run(step.name, func(t *testing.T) { step.run(browser{t, tab.ctx}, f) }) {
+			break
+		}
+	}
+}
+
+// fill adds 30 tasks, of which the last is a review with findings, and a month of usage.
+func (f *fixture) fill() {
+	repos := []string{"acme/shop", "acme/payments", "acme/mobile", "acme/docs", "acme/infra", "acme/design", "acme/blog"}
+	for i := range 29 {
+		id := f.add([]bot.JobKind{bot.JobReview, bot.JobCheck, bot.JobQuestion}[i%3], repos[i%4], 100+i)
+		switch i {
+		case 28:
+		case 27:
+			f.advance(id, reviewkit.Progress{Step: "review", Message: "Reading 12 changed files", Percent: 30})
+		case 24:
+			f.change(id, func(task *bot.Task) {
+				task.Status, task.Error = bot.TaskFailed, "The pull request's branch was deleted"
+			})
+		default:
+			f.complete(id, bot.Outcome{Usage: reviewkit.Usage{InputTokens: 4000 + i*7919%30000}})
+		}
+	}
+	id := f.add(bot.JobReview, "acme/shop", 42)
+	f.advance(id, reviewkit.Progress{Step: "review", Message: "Read 8 changed files", Percent: 20})
+	f.advance(id, reviewkit.Progress{Step: "verify", Message: "Kept 2 of 5 findings", Percent: 80})
+	f.complete(id, bot.Outcome{
+		Usage: reviewkit.Usage{Calls: 9, InputTokens: 41200, OutputTokens: 2310},
+		Markdown: "Reviewed 3f9c2ab: 2 open findings. See the [summary](https://example.com/summary).\n\nThe change adds coupons to the checkout.\n\n" +
+			"#### critical: A coupon can make the total negative\n`cart/total.go:48`\n\nNothing bounds the discount.\n\n" +
+			"<details><summary>1 file not reviewed</summary>\n\n- `go.sum`: generated\n\n</details>",
+		Review: &review.Result{Findings: []reviewkit.Finding{{
+			Severity: reviewkit.SeverityCritical, Path: "cart/total.go", StartLine: 48, Line: 48, Verified: true, URL: "https://example.com/thread",
+			Title: "A coupon can make the total negative", Body: "Nothing bounds `discount`, so a large coupon **refunds** the buyer.",
+			Code: "return subtotal - discount", Suggestion: "return max(0, subtotal-discount)",
+		}, {
+			Severity: reviewkit.SeverityImportant, Path: "coupon/store.go", StartLine: 21, Line: 23,
+			Title: "The rows are never closed", Body: "Each lookup keeps a connection.",
+		}}},
+	})
+	f.locked(func() {
+		for day := range 30 {
+			for rank, repo := range repos {
+				n := (40 + (day*37+rank*53)%90) * 4000 / (1 + rank*rank)
+				f.usage = append(f.usage, bot.DailyUsage{Day: daysAgo(day), Repo: repo,
+					Usage: reviewkit.Usage{Calls: n / 5000, InputTokens: n, CachedTokens: n * 6 / 10, OutputTokens: n / 20}})
+			}
+		}
+	})
+}
+
+func signsIn(b browser, _ *fixture) {
+	b.sees("h1", "Sign in")
+	b.types("x" + kb.Enter)
+	b.sees(".alert", "not this server's API token")
+	b.fits("sign-in")
+	b.types(kb.Backspace + token + kb.Enter)
+	b.sees("h1", "Tasks")
+	b.until("sessionStorage.length === 1 && localStorage.length === 0 && !document.cookie && !location.search")
+}
+
+func pagesAndFilters(b browser, _ *fixture) {
+	b.counts("tbody tr", 25)
+	b.fits("tasks")
+	b.click("#older")
+	b.counts("tbody tr", 5)
+	b.click("#newest")
+	b.counts("tbody tr", 25)
+	b.click(".filters [name=repo]")
+	b.types("acme/shop" + kb.Enter)
+	b.counts("tbody tr", 9)
+	b.types(kb.Tab + "42" + kb.Tab)
+	b.counts("tbody tr", 1)
+	b.types(kb.Tab + "f")
+	b.sees(".empty", "No task matches")
+	b.types(kb.Home)
+	b.counts("tbody tr", 1)
+	b.do(chromedp.Reload())
+	b.counts("tbody tr", 1)
+}
+
+func showsAReport(b browser, _ *fixture) {
+	b.click("tbody a")
+	b.sees("h1", "Review of acme/shop#42")
+	b.counts(".steps li", 4)
+	b.click(".prose summary")
+	b.sees(".prose details li", "go.sum: generated")
+	b.counts("#cancel", 0)
+	b.fits("report")
+	b.click("#show-findings")
+	b.sees(".finding", "max(0, subtotal-discount)")
+	b.sees(".finding", "coupon/store.go:21-23 · not verified")
+	b.fits("findings")
+}
+
+func followsAResolve(b browser, f *fixture) {
+	b.click("#resolve")
+	b.sees("h1", "Resolve of acme/shop#42")
+	task, err := f.Get(b.ctx, "t31")
+	require.NoError(b.t, err)
+	assert.Equal(b.t, "t30", task.ParentID)
+
+	f.advance(task.ID, reviewkit.Progress{Step: "preparing", Message: "Checked out 3f9c2ab", Percent: 10})
+	b.sees(".steps", "Checked out")
+	f.server.CloseClientConnections()
+	b.sees("[role=status]", "Reconnecting")
+	f.advance(task.ID, reviewkit.Progress{Step: "checking", Message: "Running the tests", Percent: 60,
+		Output: "$ go test ./...\nok  \tacme/shop/cart\t0.412s\nok  \tacme/shop/coupon\t0.087s"})
+	b.sees("#output", "acme/shop/coupon")
+	b.sees(".badge", "Running")
+	b.until(`document.querySelector("progress").value === 60`)
+	b.counts(".steps li", 3)
+	b.fits("running")
+
+	f.complete(task.ID, bot.Outcome{Markdown: "Fixed **2** findings."})
+	b.sees(".prose", "Fixed 2 findings.")
+	b.sees(".badge", "Completed")
+}
+
+func startsAndCancels(b browser, _ *fixture) {
+	b.click(".brand")
+	b.click("#start")
+	b.types("other/shop" + kb.Tab + "9" + kb.Enter)
+	b.sees("dialog .alert", "is not allowed")
+	b.fits("start")
+	b.do(chromedp.Focus(chromedp.CSS("dialog [name=repo]")))
+	b.types(kb.Home + strings.Repeat(kb.Delete, len("other")) + "acme" + kb.Enter)
+	b.sees("h1", "Review of acme/shop#9")
+	b.click("#cancel")
+	b.sees(".badge", "Cancelled")
+	b.counts("#cancel", 0)
+}
+
+func keepsTextAsText(b browser, f *fixture) {
+	id := f.add(bot.JobReview, "acme/"+hostile, 1)
+	f.advance(id, reviewkit.Progress{Step: hostile, Message: hostile, Output: hostile})
+	f.complete(id, bot.Outcome{Markdown: hostile, Review: &review.Result{Findings: []reviewkit.Finding{
+		{Title: hostile, Body: hostile, Path: hostile, Code: hostile, Suggestion: hostile, URL: "javascript:window.ran=1"},
+	}}})
+	f.change(id, func(task *bot.Task) { task.Status, task.Error = bot.TaskFailed, hostile+strings.Repeat("x", 300) })
+	b.click(".brand")
+	b.sees("td .muted", hostile)
+	b.click("tbody tr:first-child a")
+	for _, selector := range []string{"h1", ".alert", ".steps", "#output", ".prose"} {
+		b.sees(selector, hostile)
+	}
+	b.click("#show-findings")
+	b.sees(".finding h3", hostile)
+	b.until(`!window.ran && !document.querySelector("main :is(img, script, a)")`)
+	b.fits("failed")
+}
+
+func chartsUsage(b browser, _ *fixture) {
+	b.click(`nav a[href="#/usage"]`)
+	b.counts("#repos tbody tr", 7)
+	b.sees(".legend", "Others")
+	b.until(`document.querySelectorAll(".chart rect").length > 7 * 6`)
+	b.fits("usage")
+	b.click(`a[href$="days=7"]`)
+	b.until(`document.querySelectorAll(".chart rect").length <= 7 * 6 && document.querySelector(".chart rect")`)
+}
+
+func signsOut(b browser, _ *fixture) {
+	b.click("#sign-out")
+	b.sees("h1", "Sign in")
+	b.until("sessionStorage.length === 0")
+}
