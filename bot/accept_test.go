@@ -182,3 +182,16 @@ func TestRequestsThatCannotBeMetAreAnsweredAtOnce(t *testing.T) {
 	assert.Contains(t, s.said()[0], "works on pull requests")
 	assert.Zero(t, s.opened.Load())
 }
+
+func TestRedeliveryKeepsTheHeadThatWasAskedOn(t *testing.T) {
+	s := newStage(t, "")
+	asked, activity := s.pr.Change.Head, s.post("alice", "", "@reviewkit review")
+	job, err := s.bot().Accept(t.Context(), activity)
+	require.NoError(t, err)
+	require.NoError(t, s.bot().Fail(t.Context(), job, reviewkit.ErrUnavailable))
+	s.push(map[string]string{"sly.go": "x\n"})
+	job, err = s.bot().Accept(t.Context(), activity)
+
+	require.NoError(t, err)
+	assert.Equal(t, asked, job.Head)
+}

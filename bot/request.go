@@ -36,7 +36,7 @@ func (b *Bot) acceptRequest(ctx context.Context, activity reviewkit.Activity, re
 	}
 
 	job := b.jobFor(s, req)
-	tracked := publish.Tracked{Writer: s.Writer, Trigger: m.Comment.ID, ReplyTo: m.ReplyTo}
+	tracked := publish.Tracked{Writer: s.Writer, Trigger: m.Comment.ID, ReplyTo: m.ReplyTo, Head: job.Head}
 	if req.command == commandPause || req.command == commandResume {
 		// The state is looked for at the top level.
 		tracked.ReplyTo = ""
@@ -59,7 +59,8 @@ func (b *Bot) acceptRequest(ctx context.Context, activity reviewkit.Activity, re
 	if state, answer := b.answerAtOnce(s, req); answer != "" {
 		return nothing("the request needed no job, and has been answered"), tracked.End(ctx, state, answer)
 	}
-	job.TrackingID = tracked.CommentID
+	// A redelivery must not stretch the request to commits that came after it.
+	job.TrackingID, job.Head = tracked.CommentID, tracked.Head
 	return job, nil
 }
 

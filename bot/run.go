@@ -90,7 +90,7 @@ func (b *Bot) newRun(job Job) *run {
 	r := &run{Bot: b, job: job, writer: b.writer(job.Conversation, job.Logins), outcome: Outcome{Job: job}}
 	r.logger = b.opts.Logger.With("task", job.ID, "repo", job.Conversation.Repo, "pr", job.Conversation.Number)
 	if m := job.Mention; m != nil && job.TrackingID != "" {
-		r.tracked = &publish.Tracked{Writer: r.writer, Trigger: m.Comment.ID, ReplyTo: m.ReplyTo, CommentID: job.TrackingID}
+		r.tracked = &publish.Tracked{Writer: r.writer, Trigger: m.Comment.ID, ReplyTo: m.ReplyTo, CommentID: job.TrackingID, Head: job.Head}
 	}
 	return r
 }

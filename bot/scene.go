@@ -104,10 +104,12 @@ func isBrokenConfig(err error) bool {
 }
 
 func (s *scene) readComments(ctx context.Context, threadsToo bool) (err error) {
-	req := reviewkit.ConversationRequest{Conversation: s.Conversation}
-	if s.comments, err = s.Store.Comments(ctx, req); err == nil && threadsToo && s.pr != nil {
-		s.threads, err = s.Store.Threads(ctx, req)
+	if !threadsToo || s.pr == nil {
+		s.comments, err = s.Store.Comments(ctx, reviewkit.ConversationRequest{Conversation: s.Conversation})
+		return err
 	}
+	discussion, err := ledger.ReadDiscussion(ctx, s.Store, s.Conversation)
+	s.comments, s.threads = discussion.Comments, discussion.Threads
 	return err
 }
 

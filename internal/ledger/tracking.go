@@ -26,6 +26,8 @@ const (
 // format.go are.
 type Tracking struct {
 	Phase Phase `json:"phase"`
+	// Head is the pull request's head when the request was first taken up.
+	Head string `json:"head,omitempty"`
 	// Paused is set by the answer to a request to pause or to resume.
 	Paused *bool `json:"paused,omitempty"`
 }

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,15 +30,18 @@ type Tracked struct {
 	// thread's first comment, if it is in one.
 	Trigger, ReplyTo string
 	CommentID        string
+	// Head is the commit that the request was made on. Begin takes it from a comment that exists.
+	Head string
 }
 
 // Begin posts the tracking comment, unless seen, the comments where it belongs,
 // has it already. It returns the phase that the comment is in.
 func (t *Tracked) Begin(ctx context.Context, seen []reviewkit.Comment) (ledger.Phase, error) {
-	marker := ledger.TrackingMarker(t.Trigger, ledger.Tracking{Phase: ledger.PhaseWorking})
+	marker := ledger.TrackingMarker(t.Trigger, ledger.Tracking{Phase: ledger.PhaseWorking, Head: t.Head})
 	if at := slices.IndexFunc(seen, func(c reviewkit.Comment) bool { return t.Bot.Has(c, marker) }); at >= 0 {
 		t.CommentID = seen[at].ID
 		state, _ := t.Bot.Tracking(seen[at])
+		t.Head = cmp.Or(state.Head, t.Head)
 		return state.Phase, nil
 	}
 	comment, err := t.Post(ctx, t.ReplyTo, marker, working)
@@ -63,12 +67,13 @@ func (t *Tracked) Start(ctx context.Context) (ledger.Phase, error) {
 
 // Header is what the comment starts with while it shows progress.
 func (t *Tracked) Header() string {
-	return t.Bot.Mark(ledger.TrackingMarker(t.Trigger, ledger.Tracking{Phase: ledger.PhaseWorking}), "")
+	return t.Bot.Mark(ledger.TrackingMarker(t.Trigger, ledger.Tracking{Phase: ledger.PhaseWorking, Head: t.Head}), "")
 }
 
 // Set replaces the comment's state and its text, which must be filtered. If
 // someone has deleted the comment, a new one takes its place.
 func (t *Tracked) Set(ctx context.Context, state ledger.Tracking, visible string) error {
+	state.Head = t.Head
 	marker := ledger.TrackingMarker(t.Trigger, state)
 	err := t.Edit(ctx, t.CommentID, t.Bot.Mark(marker, visible))
 	if !errors.Is(err, reviewkit.ErrNotFound) {
