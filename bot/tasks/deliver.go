@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/reviewkit/reviewkit"
 )
@@ -26,8 +27,8 @@ type arrival struct {
 // [reviewkit.ErrUnavailable].
 func (q *Queue) Deliver(ctx context.Context, deliveryID string, activity reviewkit.Activity) error {
 	switch {
-	case deliveryID == "" || len(deliveryID) > maxDeliveryIDBytes:
-		return reviewkit.Errorf(reviewkit.ErrInvalid, "a delivery needs an ID of 1 to %d bytes", maxDeliveryIDBytes)
+	case deliveryID == "" || len(deliveryID) > maxDeliveryIDBytes || strings.ContainsFunc(deliveryID, func(r rune) bool { return r < ' ' || r > '~' }):
+		return reviewkit.Errorf(reviewkit.ErrInvalid, "a delivery needs an ID of 1 to %d printable ASCII characters", maxDeliveryIDBytes)
 	case len(activity.Conversation.Repo) > maxRepoBytes:
 		return reviewkit.Errorf(reviewkit.ErrInvalid, "a repository's name may have at most %d bytes", maxRepoBytes)
 	}
