@@ -18,7 +18,7 @@ import (
 // listen opens the events of task t1. Its result returns the next line that
 // starts with a prefix, without it, or "EOF".
 func (f *fixture) listen(headers ...string) func(prefix string) string {
-	resp, err := f.server.Client().Do(f.request("GET /api/tasks/t1/events", "", headers...)) //nolint:bodyclose // closed by the clean-up
+	resp, err := f.server.Client().Do(f.request("GET /api/tasks/t1/events", "", headers...))
 	require.NoError(f.t, err)
 	f.t.Cleanup(func() { resp.Body.Close() })
 	lines := bufio.NewScanner(resp.Body)

@@ -24,7 +24,7 @@ func serveFile(w http.ResponseWriter, r *http.Request, name string) {
 		return
 	}
 	w.Header().Set("Content-Type", contentType(name))
-	_, _ = w.Write(content)
+	_, _ = w.Write(content) //nolint:gosec // the content is an embedded file, whatever the request says
 }
 
 // contentType does not ask package mime, whose answers vary with the machine.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/bot"
+	"github.com/reviewkit/reviewkit/resolution/fixloop"
 	"github.com/reviewkit/reviewkit/review"
 )
 
@@ -138,8 +139,10 @@ func followsAResolve(b browser, f *fixture) {
 
 	f.advance(task.ID, reviewkit.Progress{Step: "preparing", Message: "Checked out 3f9c2ab", Percent: 10})
 	b.sees(".steps", "Checked out")
+	f.failWith(reviewkit.ErrUnavailable)
 	f.server.CloseClientConnections()
 	b.sees("[role=status]", "Reconnecting")
+	f.failWith(nil)
 	f.advance(task.ID, reviewkit.Progress{Step: "checking", Message: "Running the tests", Percent: 60,
 		Output: "$ go test ./...\nok  \tacme/shop/cart\t0.412s\nok  \tacme/shop/coupon\t0.087s"})
 	b.sees("#output", "acme/shop/coupon")
@@ -148,9 +151,10 @@ func followsAResolve(b browser, f *fixture) {
 	b.counts(".steps li", 3)
 	b.fits("running")
 
-	f.complete(task.ID, bot.Outcome{Markdown: "Fixed **2** findings."})
+	f.complete(task.ID, bot.Outcome{Markdown: "Fixed **2** findings.", Resolve: &fixloop.Result{Status: "stopped"}})
 	b.sees(".prose", "Fixed 2 findings.")
 	b.sees(".badge", "Completed")
+	b.sees(".badge", "Stopped")
 }
 
 func startsAndCancels(b browser, _ *fixture) {

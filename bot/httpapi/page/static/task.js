@@ -55,8 +55,11 @@ async function startResolve({ id, repo, itemNumber }) {
 }
 
 function factsOf(task) {
+  // A task can run to its end with a review that is partial, or a resolve that stopped.
+  const result = (task.result?.resolve ?? task.result?.review)?.status;
   return facts([
     ["Status", badge(task.status)],
+    result && result !== "complete" && ["Result", badge(result)],
     ["Created", when(task.createdAt)],
     ["Attempts", number(task.attempts)],
     ["Tokens", number(tokens(task.usage))],
