@@ -40,7 +40,7 @@ var (
 	taskQueue  = group{"./bot/tasks/..."}
 	fakes      = group{"./kittest/...", "./llm/llmtest/..."}
 	programs   = group{"./internal/cli/...", "./examples/..."}
-	assemblers = slices.Concat(programs, group{"./bot/ghbot/..."})
+	assemblers = slices.Concat(programs, group{"./bot/ghbot/...", "./internal/fixenv"})
 
 	gitHub    = group{"github.com/google/go-github/...", "github.com/shurcooL/githubv4", "github.com/bradleyfalzon/ghinstallation/..."}
 	langchain = group{"github.com/tmc/langchaingo/..."}

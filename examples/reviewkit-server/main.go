@@ -1,0 +1,44 @@
+// Reviewkit-server is a GitHub App on SQLite or PostgreSQL. It is configured by
+// the environment, which docs/server.md describes.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/ghclient"
+)
+
+const usage = `reviewkit-server takes no arguments. Set GITHUB_WEBHOOK_SECRET, a GitHub
+credential and a model's key; docs/server.md has all the variables.`
+
+func main() {
+	if len(os.Args) > 1 {
+		fmt.Fprintln(os.Stderr, usage)
+		os.Exit(2)
+	}
+	os.Exit(run(nil))
+}
+
+// run returns the exit code.
+func run(pacer ghclient.Pacer) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	logger := newLogger(os.Stderr, os.Getenv)
+	err := serve(ctx, os.Getenv, pacer, logger)
+	if err == nil {
+		return 0
+	}
+	logger.LogAttrs(ctx, slog.LevelError, "the server cannot run", slog.String("error", err.Error()))
+	if errors.Is(err, reviewkit.ErrInvalid) || errors.Is(err, reviewkit.ErrUnauthorized) {
+		return 2
+	}
+	return 1
+}

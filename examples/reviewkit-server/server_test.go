@@ -1,0 +1,90 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/reviewkit/reviewkit/bot"
+	"github.com/reviewkit/reviewkit/ghclient/ghtest"
+)
+
+func TestBadSettingsAreRefusedWithTheirName(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "")
+	for _, setting := range []string{"GITHUB_WEBHOOK_SECRET=", "REVIEWKIT_WORKERS=many", "NOTION_TOKEN=dummy-notion-token"} {
+		c := s.start(setting)
+		require.Empty(t, c.url)
+		assert.Equal(t, 2, c.cmd.ProcessState.ExitCode())
+		name, _, _ := strings.Cut(setting, "=")
+		assert.Contains(t, c.logs(), name)
+		assert.NotContains(t, c.logs(), "dummy")
+	}
+}
+
+func TestWebhooksAndTheAPILeadToReviews(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "")
+	c := s.start()
+	require.NoError(t, s.github.SetWebhook(ghtest.Webhook{URL: c.url + "/webhook", Secret: secret, Form: true}))
+	pull := s.openPull()
+	await(t, func() bool { return len(said(pull)) == 1 })
+	assert.Len(t, pull.Threads(), 1)
+
+	forged, err := s.comment(pull, "Hello").Request(t.Context(), ghtest.Webhook{URL: c.url + "/webhook", Secret: "wrong"})
+	require.NoError(t, err)
+	status, _ := send(forged)
+	assert.Equal(t, http.StatusUnauthorized, status)
+
+	status, body := c.call(http.MethodPost, "/api/tasks", fmt.Sprintf(`{"repoId": %d, "itemNumber": %d, "taskType": "review"}`, s.repo.ID, pull.Number))
+	require.Equal(t, http.StatusAccepted, status, body)
+	var task bot.Task
+	require.NoError(t, json.Unmarshal([]byte(body), &task))
+	_, events := c.call(http.MethodGet, "/api/tasks/"+task.ID+"/events", "")
+	assert.Contains(t, events, `"completed"`)
+	_, body = c.call(http.MethodGet, "/api/tasks/"+task.ID, "")
+	assert.Contains(t, body, "Division by zero")
+
+	c.settle()
+	assert.Len(t, pull.Threads(), 1)
+	assert.Positive(t, c.metric(`reviewkit_tokens_total{kind="input"}`))
+	assert.Positive(t, c.metric(`reviewkit_github_quota_remaining{resource="core"}`))
+	assert.Contains(t, c.logs(), `"repo":"acme/shop"`)
+}
+
+func TestDeliveriesMissedWhileDownAreAskedFor(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "")
+	first := s.start()
+	require.NoError(t, s.github.SetWebhook(ghtest.Webhook{URL: first.url + "/webhook", Secret: secret}))
+	first.kill()
+	pull := s.openPull()
+	require.NoError(t, s.github.WaitForDeliveries(t.Context()))
+
+	s.start("REVIEWKIT_LISTEN=" + strings.TrimPrefix(first.url, "http://"))
+	await(t, func() bool { return len(pull.Threads()) == 1 })
+}
+
+func TestSIGTERMLetsRunningWorkFinish(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "")
+	c, pull := s.start(), s.openPull()
+	s.think(func(context.Context) {
+		assert.NoError(t, c.cmd.Process.Signal(syscall.SIGTERM))
+		await(t, func() bool { return strings.Contains(c.logs(), "draining") })
+	})
+	require.Equal(t, http.StatusAccepted, c.deliver(s.comment(pull, "@reviewkit why?")))
+	<-c.done
+
+	assert.Zero(t, c.cmd.ProcessState.ExitCode())
+	assert.Equal(t, []string{"Because."}, said(pull))
+}
