@@ -85,6 +85,13 @@ func (c *change) apply(activity reviewkit.Activity, job bot.Job) (string, error)
 			return "", err
 		}
 		taskID = r.Task.ID
+		// The new task takes over the tracking comment, which a late Fail would overwrite.
+		if len(earlier) > 0 && earlier[0].OwesWord {
+			earlier[0].OwesWord = false
+			if err := c.save(&earlier[0]); err != nil {
+				return "", err
+			}
+		}
 	}
 	if job.ID == "" {
 		return taskID, nil
