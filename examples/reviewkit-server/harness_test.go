@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -141,7 +142,7 @@ type server struct {
 func (s *site) start(env ...string) *server {
 	s.tb.Helper()
 	c := &server{tb: s.tb, cmd: exec.CommandContext(s.tb.Context(), os.Args[0]), done: make(chan struct{})}
-	c.cmd.Env = append(s.env[:len(s.env):len(s.env)], env...)
+	c.cmd.Env = slices.Concat(s.env, env)
 	stderr, err := c.cmd.StderrPipe()
 	require.NoError(s.tb, err)
 	require.NoError(s.tb, c.cmd.Start())

@@ -79,7 +79,7 @@ func TestSIGTERMLetsRunningWorkFinish(t *testing.T) {
 	s := newSite(t, "")
 	c, pull := s.start(), s.openPull()
 	s.think(func(context.Context) {
-		assert.NoError(t, c.cmd.Process.Signal(syscall.SIGTERM))
+		_ = c.cmd.Process.Signal(syscall.SIGTERM) // If this fails, so does the wait.
 		await(t, func() bool { return strings.Contains(c.logs(), "draining") })
 	})
 	require.Equal(t, http.StatusAccepted, c.deliver(s.comment(pull, "@reviewkit why?")))
