@@ -48,10 +48,10 @@ func (q *Queue) accept(l *lease) error {
 			return err
 		}
 		next, err := c.text(`SELECT id FROM deliveries WHERE status = 'pending' AND conversation = $1 ORDER BY seq LIMIT 1`, conversation)
-		if err != nil || next == "" {
-			return err
+		if next != "" {
+			c.enqueue(errand{Do: doAccept, ID: next}, laneAccept)
 		}
-		return c.enqueue(errand{Do: doAccept, ID: next}, laneAccept)
+		return err
 	})
 }
 

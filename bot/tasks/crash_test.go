@@ -33,7 +33,7 @@ func TestMain(m *testing.M) {
 // runDoomed is a copy that prints a line for each call of its worker, and finishes none.
 func runDoomed(url string) error {
 	ctx := context.Background()
-	q, err := tasks.Open(ctx, url, tasks.Options{Lease: 2 * time.Second, Poll: 25 * time.Millisecond})
+	q, err := tasks.Open(ctx, url, tasks.Options{Lease: 2 * time.Second, Poll: 100 * time.Millisecond})
 	if err != nil {
 		return err
 	}

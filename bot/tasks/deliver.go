@@ -119,10 +119,10 @@ func (c *change) store(a *arrival) error {
 	err = c.exec(`INSERT INTO deliveries (id, conversation, seq, status, activity, task_id, received_at) VALUES ($1, $2, $3, 'pending', $4, '', $5)
 		ON CONFLICT (id) DO UPDATE SET conversation = $2, seq = $3, status = 'pending', activity = $4, task_id = '', received_at = $5`,
 		a.id, a.conversation, ahead+1, a.activity, c.now.UnixMilli())
-	if err != nil || ahead > 0 {
-		return err
+	if ahead == 0 {
+		c.enqueue(errand{Do: doAccept, ID: a.id}, laneAccept)
 	}
-	return c.enqueue(errand{Do: doAccept, ID: a.id}, laneAccept)
+	return err
 }
 
 // room returns how many more deliveries and tasks may wait.

@@ -28,7 +28,7 @@ func TestARepeatDoesNothingUnlessItsTaskFailed(t *testing.T) {
 		}
 		racers.Wait()
 		deliver(t, q, "d0", ask)
-		require.Len(t, list(t, q, bot.TaskQuery{}), 1)
+		require.Len(t, list(t, q), 1)
 
 		first := next(t, s.runs)
 		first.end(bot.Outcome{}, errors.New("broken"))
@@ -39,7 +39,7 @@ func TestARepeatDoesNothingUnlessItsTaskFailed(t *testing.T) {
 		await(t, q, second.job.ID, bot.TaskCompleted)
 		deliver(t, q, "d0", ask)
 		deliver(t, q, "d1", ask)
-		assert.Len(t, list(t, q, bot.TaskQuery{}), 2)
+		assert.Len(t, list(t, q), 2)
 	})
 }
 
@@ -103,7 +103,7 @@ func TestCopiesAcceptAConversationInOrderAndRetry(t *testing.T) {
 		deliver(t, q, "a", asks("", shop(1), "a"))
 		deliver(t, q, "b", asks("", shop(1), "b"))
 		assert.Equal(t, "b", next(t, seen), "only the one that failed is taken up again")
-		assert.Empty(t, list(t, q, bot.TaskQuery{}))
+		assert.Empty(t, list(t, q))
 	})
 }
 
@@ -123,7 +123,7 @@ func TestAPushRestartsTheReviewAndClosingCancelsIt(t *testing.T) {
 			run = next(t, s.runs)
 			assert.Equal(t, []string{id, head}, []string{run.job.ID, run.job.Head})
 		}
-		assert.Len(t, list(t, q, bot.TaskQuery{}), 1)
+		assert.Len(t, list(t, q), 1)
 		assert.Equal(t, 1, get(t, q, id).Attempts)
 
 		check := create(t, q, bot.JobCheck, shop(1))
@@ -149,7 +149,9 @@ func BenchmarkDeliver(b *testing.B) {
 		due := began.Add(time.Duration(i) * 2 * time.Millisecond)
 		time.Sleep(time.Until(due))
 		senders.Go(func() {
-			assert.NoError(b, q.Deliver(b.Context(), strconv.Itoa(i), asks(bot.JobQuestion, shop(i), "")))
+			if err := q.Deliver(b.Context(), strconv.Itoa(i), asks(bot.JobQuestion, shop(i), "")); err != nil {
+				b.Error(err)
+			}
 			waits[i] = time.Since(due)
 		})
 	}

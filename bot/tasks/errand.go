@@ -79,9 +79,9 @@ func (q *Queue) newRiver() (*river.Client[*sql.Tx], error) {
 	})
 }
 
-func (c *change) enqueue(e errand, lane string) error {
-	_, err := c.q.river.InsertTx(c.ctx, c.tx, e, &river.InsertOpts{Queue: lane})
-	return err
+// enqueue adds a job when the change commits. One insert of many is much cheaper than many of one.
+func (c *change) enqueue(e errand, lane string) {
+	c.errands = append(c.errands, river.InsertManyParams{Args: e, InsertOpts: &river.InsertOpts{Queue: lane}})
 }
 
 func (q *Queue) work(ctx context.Context, job *river.Job[errand]) error {

@@ -31,7 +31,7 @@ func isPostgres(url string) bool { return strings.HasPrefix(url, "postgres") }
 
 func open(t *testing.T, url string, opts tasks.Options) *tasks.Queue {
 	t.Helper()
-	opts.Poll, opts.RetryDelay = 25*time.Millisecond, time.Millisecond
+	opts.Poll, opts.RetryDelay = 100*time.Millisecond, time.Millisecond
 	q, err := tasks.Open(t.Context(), url, opts)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, q.Close()) })
@@ -136,7 +136,7 @@ func create(t *testing.T, q *tasks.Queue, kind bot.JobKind, at reviewkit.Convers
 
 func until(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(25 * time.Millisecond) {
 		require.True(t, time.Now().Before(deadline), "gave up waiting for %s", what)
 	}
 }
@@ -168,9 +168,9 @@ func deliver(t *testing.T, q *tasks.Queue, id string, activity reviewkit.Activit
 	until(t, "deliveries", func() bool { return stats(t, q).Deliveries == 0 })
 }
 
-func list(t *testing.T, q *tasks.Queue, query bot.TaskQuery) []bot.Task {
+func list(t *testing.T, q *tasks.Queue) []bot.Task {
 	t.Helper()
-	page, err := q.List(t.Context(), query)
+	page, err := q.List(t.Context(), bot.TaskQuery{})
 	require.NoError(t, err)
 	return page.Tasks
 }

@@ -177,7 +177,8 @@ type orphan struct {
 func (c *change) rescue() error {
 	// A copy can die between fetching a job and taking its lease.
 	err := c.exec(`INSERT INTO leases (job_id, expires) SELECT id, CAST($1 AS BIGINT) FROM river_job
-		WHERE state = 'running' AND kind = 'reviewkit' ON CONFLICT (job_id) DO NOTHING`, c.now.Add(c.q.opts.Lease).UnixMilli())
+		WHERE state = 'running' AND queue IN ($2, $3, $4, $5) ON CONFLICT (job_id) DO NOTHING`,
+		c.now.Add(c.q.opts.Lease).UnixMilli(), laneAccept, laneTasks, laneResolves, laneWords)
 	if err != nil {
 		return err
 	}
@@ -194,12 +195,9 @@ func (c *change) rescue() error {
 	}
 	for _, o := range orphans {
 		c.q.opts.Logger.WarnContext(c.ctx, "resuming work that was cut off", "do", o.errand.Do, "id", o.errand.ID)
-		if o.errand.Do == doRun {
-			err = c.recoverTask(o.errand.ID)
-		} else {
-			err = c.enqueue(o.errand, o.lane)
-		}
-		if err != nil {
+		if o.errand.Do != doRun {
+			c.enqueue(o.errand, o.lane)
+		} else if err := c.recoverTask(o.errand.ID); err != nil {
 			return err
 		}
 	}

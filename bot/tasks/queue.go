@@ -104,7 +104,8 @@ type Queue struct {
 
 // Open opens a SQLite file, which it creates if need be, or a postgres:// URL,
 // and brings the schema up to date. It refuses a database that a newer version
-// has written. No work is done until [Queue.Start].
+// has written. Give it a database or schema that holds no other River queue.
+// No work is done until [Queue.Start].
 func Open(ctx context.Context, databaseURL string, opts Options) (*Queue, error) {
 	opts, err := opts.withDefaults()
 	if err != nil {

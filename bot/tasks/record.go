@@ -137,9 +137,7 @@ func (c *change) requeue(r *record, wait time.Duration, why string) error {
 func (c *change) end(r *record, status bot.TaskStatus) error {
 	r.Task.Status, r.Phase, r.Reserved, r.OwesWord = status, phaseOver, 0, status != bot.TaskCompleted
 	if r.OwesWord {
-		if err := c.enqueue(errand{Do: doFail, ID: r.Task.ID}, laneWords); err != nil {
-			return err
-		}
+		c.enqueue(errand{Do: doFail, ID: r.Task.ID}, laneWords)
 	}
 	err := c.publish(r)
 	c.ended = append(c.ended, r.public())
@@ -183,9 +181,7 @@ func (c *change) release() error {
 			if err := c.save(&r); err != nil {
 				return err
 			}
-			if err := c.enqueue(errand{Do: doRun, ID: r.Task.ID}, lane); err != nil {
-				return err
-			}
+			c.enqueue(errand{Do: doRun, ID: r.Task.ID}, lane)
 		}
 	}
 	return nil

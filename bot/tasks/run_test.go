@@ -243,7 +243,7 @@ func TestOnlyWhatHasEndedIsPruned(t *testing.T) {
 		next(t, s.runs).succeed()
 		until(t, "pruning", func() bool {
 			stored, err := q.Delivered(t.Context(), "d")
-			return err == nil && !stored && len(list(t, q, bot.TaskQuery{})) == 1
+			return err == nil && !stored && len(list(t, q)) == 1
 		})
 		assert.Equal(t, bot.TaskRunning, get(t, q, kept).Status)
 	})

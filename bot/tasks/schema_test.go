@@ -65,7 +65,7 @@ func TestTheFirstSchemaOpensWhole(t *testing.T) {
 		}
 		q, s := open(t, url, tasks.Options{Retention: 200 * 365 * 24 * time.Hour}), newScript()
 		byStatus := map[bot.TaskStatus]bot.Task{}
-		for _, task := range list(t, q, bot.TaskQuery{}) {
+		for _, task := range list(t, q) {
 			byStatus[task.Status] = get(t, q, task.ID)
 			updates, err := q.Updates(t.Context(), task.ID, 0)
 			require.NoError(t, err)

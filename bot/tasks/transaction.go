@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/riverqueue/river"
+
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/bot"
 )
@@ -85,10 +87,11 @@ func scanJSON[T any](rows *sql.Rows, into *T) error {
 // change is a transaction that writes. There is one at a time, across all copies.
 type change struct {
 	session
-	q     *Queue
-	tx    *sql.Tx
-	now   time.Time
-	ended []bot.Task
+	q       *Queue
+	tx      *sql.Tx
+	now     time.Time
+	ended   []bot.Task
+	errands []river.InsertManyParams
 }
 
 // write commits what do changes, unless it fails.
@@ -108,6 +111,11 @@ func (q *Queue) write(ctx context.Context, do func(*change) error) error {
 	c.now = time.UnixMilli(now).UTC()
 	if err := do(c); err != nil {
 		return unavailable(err)
+	}
+	if len(c.errands) > 0 {
+		if _, err := q.river.InsertManyTx(ctx, tx, c.errands); err != nil {
+			return unavailable(err)
+		}
 	}
 	if err := tx.Commit(); err != nil {
 		return unavailable(err)
