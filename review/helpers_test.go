@@ -39,7 +39,7 @@ func inMemory(base, edits files) fixture {
 	return fixture{ws, reviewkit.Change{Base: first, Head: ws.Commit(first, "head", head)}}
 }
 
-func onGit(t *testing.T, base, edits files) fixture {
+func onGit(t testing.TB, base, edits files) fixture {
 	t.Helper()
 	repo := gittest.New(t)
 	var commits []string
@@ -56,7 +56,7 @@ func onGit(t *testing.T, base, edits files) fixture {
 	return open(t, repo, commits[0], commits[1])
 }
 
-func open(t *testing.T, repo *gittest.Repo, base, head string) fixture {
+func open(t testing.TB, repo *gittest.Repo, base, head string) fixture {
 	t.Helper()
 	ws, err := workspace.Open(t.Context(), repo.Dir, workspace.Options{})
 	require.NoError(t, err)
@@ -68,7 +68,7 @@ func smallChange() fixture {
 	return inMemory(files{"a.go": "package a\n"}, files{"a.go": "package a\n\nfunc Div(a, b int) int {\n\treturn a / b\n}\n"})
 }
 
-func (f fixture) review(t *testing.T, model llm.LLM, opts review.Options) (review.Result, error) {
+func (f fixture) review(t testing.TB, model llm.LLM, opts review.Options) (review.Result, error) {
 	t.Helper()
 	engine, err := review.New(model, f.workspace, opts)
 	require.NoError(t, err)
@@ -77,7 +77,7 @@ func (f fixture) review(t *testing.T, model llm.LLM, opts review.Options) (revie
 	return result, err
 }
 
-func (f fixture) complete(t *testing.T, model llm.LLM, opts review.Options) review.Result {
+func (f fixture) complete(t testing.TB, model llm.LLM, opts review.Options) review.Result {
 	t.Helper()
 	result, err := f.review(t, model, opts)
 	require.NoError(t, err)

@@ -39,9 +39,10 @@ func worstFirst(a, b reviewkit.Finding) int {
 }
 
 // The share of their words that two findings on the same lines must have in
-// common. Reviewers who disagree on the kind must agree on much more.
+// common; docs/performance.md says how the first was chosen. Reviewers who
+// disagree on the kind must agree on much more.
 const (
-	sameKindOverlap  = 0.5
+	sameKindOverlap  = 0.2
 	otherKindOverlap = 0.85
 )
 
@@ -54,12 +55,14 @@ func sameFault(a, b reviewkit.Finding) bool {
 	if singleOut(text.WordsOf, a.Title, b.Title, code) || singleOut(namesIn, a.Title, b.Title, code) {
 		return false
 	}
-	titleA, titleB := text.WordsOf(a.Title), text.WordsOf(b.Title)
+	// Any two findings on a line name its code, so those words show nothing.
+	inCode := text.WordsOf(code)
+	words := func(s string) text.Words { return text.WordsOf(s).Without(inCode) }
 	need := sameKindOverlap
 	if a.Kind != "" && b.Kind != "" && a.Kind != b.Kind {
 		need = otherKindOverlap
 	}
-	return titleA.Overlap(titleB) > 0 && text.WordsOf(a.Title+" "+a.Body).Overlap(text.WordsOf(b.Title+" "+b.Body)) >= need ||
+	return words(a.Title).Overlap(words(b.Title)) > 0 && words(a.Title+" "+a.Body).Overlap(words(b.Title+" "+b.Body)) >= need ||
 		a.Title == b.Title && a.Body == b.Body
 }
 

@@ -19,7 +19,7 @@ const botLogin = "reviewkit[bot]"
 
 // pull is a pull request in memory, and a bot that reviews it.
 type pull struct {
-	t     *testing.T
+	t     testing.TB
 	repo  *kittest.Workspace
 	store *kittest.ThreadStore
 	pr    reviewkit.PullRequest
@@ -30,7 +30,7 @@ type pull struct {
 	model *llmtest.Model
 }
 
-func openPull(t *testing.T, base, edits files) *pull {
+func openPull(t testing.TB, base, edits files) *pull {
 	t.Helper()
 	p := &pull{t: t, repo: kittest.NewWorkspace(), store: kittest.NewThreadStore(botLogin), base: base, tree: files{}}
 	p.opts.Clock = kittest.NewClock(time.Time{})

@@ -31,6 +31,7 @@ func TestDuplicatesMergeAndDifferentFaultsStayApart(t *testing.T) {
 		"same but for kind":  {onLine("error-handling", first.Title, first.Body), 1},
 		"other fault":        {onLine("bug", "Arguments are swapped", "The destination is passed second, so data is overwritten."), 2},
 		"other name in code": {onLine("bug", "Nil dst panics", "When dst is nil the copy panics at run time."), 2},
+		"same code named":    {onLine("bug", "copy overwrites src", "With src as the first argument, copy writes to src."), 2},
 		"other line":         {elsewhere, 2},
 	} {
 		t.Run(name, func(t *testing.T) {
