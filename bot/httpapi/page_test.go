@@ -143,9 +143,11 @@ func followsAResolve(b browser, f *fixture) {
 	f.server.CloseClientConnections()
 	b.sees("[role=status]", "Reconnecting")
 	f.failWith(nil)
+	f.locked(func() { f.tasks[f.index(task.ID)].Usage.InputTokens = 640 })
 	f.advance(task.ID, reviewkit.Progress{Step: "checking", Message: "Running the tests", Percent: 60,
 		Output: "$ go test ./...\nok  \tacme/shop/cart\t0.412s\nok  \tacme/shop/coupon\t0.087s"})
 	b.sees("#output", "acme/shop/coupon")
+	b.sees("dd", "640")
 	b.sees(".badge", "Running")
 	b.until(`document.querySelector("progress").value === 60`)
 	b.counts(".steps li", 3)

@@ -4,6 +4,9 @@ import { follow, get, hasEnded, post, taskPath } from "./api.js";
 import { alertBox, attempt, badge, capital, el, facts, heading, number, put, taskLink, tokens, when } from "./dom.js";
 import { reportOf } from "./report.js";
 
+// Events carry no usage, so a running task is read again at each step, and this often within one.
+const refreshMs = 2000;
+
 export async function taskView(id, signal) {
   let task = await get(taskPath(id), signal);
   const alert = alertBox();
@@ -26,12 +29,15 @@ export async function taskView(id, signal) {
   progress.show({ ...task.progress, status: task.status });
 
   attempt(streamAlert, async () => {
+    let readAt = Date.now();
     for await (const event of follow(id, signal, progress.setConnected)) {
       progress.record(event);
       // The history of a task that has ended must not make it look alive.
       if (hasEnded(task.status)) continue;
       progress.show(event);
-      if (event.status !== task.status && !hasEnded(event.status)) {
+      const stale = event.status !== task.status || event.step !== task.progress.step || Date.now() - readAt > refreshMs;
+      if (stale && !hasEnded(event.status)) {
+        readAt = Date.now();
         task = await get(taskPath(id), signal).catch(() => task);
         draw();
       }
@@ -94,7 +100,8 @@ function progressPanel() {
     },
     record(event) {
       print(event.output);
-      const step = event.step || event.status;
+      // A resolve has a step of its own named "running".
+      const step = event.step || (event.status === "running" ? "started" : event.status);
       if (list.lastChild?.dataset.step !== step) {
         list.append(el("li", { "data-step": step }, el("strong", {}, capital(step.replaceAll("-", " "))), el("div", { class: "muted" })));
       }
