@@ -58,7 +58,7 @@ func (h webhook) store(ctx context.Context, w http.ResponseWriter, id string, ac
 	defer cancel()
 	if err := h.inbox.Deliver(ctx, id, activity); err != nil {
 		h.logger.ErrorContext(ctx, "a delivery was not stored",
-			"delivery", id, "repo", activity.Conversation.Repo, "number", activity.Conversation.Number, "error", err)
+			"delivery", id, "repo", activity.Conversation.Repo, "pr", activity.Conversation.Number, "error", err)
 		h.refuse(w, http.StatusServiceUnavailable, "the delivery was not stored: send it again later")
 		return
 	}

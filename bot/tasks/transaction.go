@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"log/slog"
 	"strings"
 	"time"
 
@@ -121,7 +122,11 @@ func (q *Queue) write(ctx context.Context, do func(*change) error) error {
 		return unavailable(err)
 	}
 	for _, task := range c.ended {
-		q.opts.Logger.InfoContext(ctx, "the task ended", "task", task.ID, "repo", task.Repo, "pr", task.Number,
+		level := slog.LevelInfo
+		if task.Status == bot.TaskFailed {
+			level = slog.LevelError
+		}
+		q.opts.Logger.Log(ctx, level, "the task ended", "task", task.ID, "repo", task.Repo, "pr", task.Number,
 			"kind", task.Type, "status", task.Status, "attempts", task.Attempts, "error", task.Error)
 		if q.opts.OnEnd != nil {
 			q.opts.OnEnd(task)

@@ -61,6 +61,16 @@ func TestWebhooksAndTheAPILeadToReviews(t *testing.T) {
 	assert.Contains(t, c.logs(), `"repo":"acme/shop"`)
 }
 
+func TestAFailedTaskIsLoggedAsAnError(t *testing.T) {
+	t.Parallel()
+	c := newSite(t, "").start()
+	status, body := c.call(http.MethodPost, "/api/tasks", `{"repo": "acme/shop", "itemNumber": 99, "taskType": "review"}`)
+	require.Equal(t, http.StatusAccepted, status, body)
+
+	await(t, func() bool { return strings.Contains(c.logs(), "the task ended") })
+	assert.Regexp(t, `"level":"ERROR","msg":"the task ended".*"pr":99`, c.logs())
+}
+
 func TestDeliveriesMissedWhileDownAreAskedFor(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "")
