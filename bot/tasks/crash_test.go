@@ -101,7 +101,7 @@ func TestHeartbeatsKeepALongTask(t *testing.T) {
 
 func TestAWorkerThatCannotRenewItsLeaseStops(t *testing.T) {
 	onBoth(t, func(t *testing.T, url string) {
-		q, s := start(t, url, tasks.Options{Lease: time.Second})
+		q, s := start(t, url, tasks.Options{Lease: 2 * time.Second})
 		db := connect(t, url)
 		id := create(t, q, bot.JobReview, shop(1))
 		run := next(t, s.runs)

@@ -31,7 +31,11 @@ func isPostgres(url string) bool { return strings.HasPrefix(url, "postgres") }
 
 func open(t *testing.T, url string, opts tasks.Options) *tasks.Queue {
 	t.Helper()
-	opts.Poll, opts.RetryDelay = 100*time.Millisecond, time.Millisecond
+	opts.Poll, opts.RetryDelay = 25*time.Millisecond, time.Millisecond
+	if !isPostgres(url) {
+		// Under the race detector, faster polls would keep SQLite's one connection busy.
+		opts.Poll = 200 * time.Millisecond
+	}
 	q, err := tasks.Open(t.Context(), url, opts)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, q.Close()) })
@@ -136,7 +140,7 @@ func create(t *testing.T, q *tasks.Queue, kind bot.JobKind, at reviewkit.Convers
 
 func until(t *testing.T, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(25 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(50 * time.Millisecond) {
 		require.True(t, time.Now().Before(deadline), "gave up waiting for %s", what)
 	}
 }
