@@ -63,6 +63,9 @@ type Job struct {
 	Findings []reviewkit.Finding `json:"findings,omitempty"`
 	// Logins are those of [reviewkit.Identity], as the repository listed them.
 	Logins []string `json:"logins,omitempty"`
+	// Queued is set by a queue that follows an interrupted attempt with another,
+	// or with [Bot.Fail]. The attempt then does not report itself as cancelled.
+	Queued bool `json:"-"`
 	// SpentTokens is what earlier attempts cost, which a queue adds up so that
 	// they share one budget. MaxTokens, if set, is a further cap on this attempt.
 	SpentTokens int `json:"spentTokens,omitempty"`

@@ -44,7 +44,9 @@ func (b *Bot) Run(ctx context.Context, job Job) (Outcome, error) {
 	}
 	err := r.work(ctx)
 	if err != nil && ctx.Err() != nil {
-		err = errors.Join(context.Cause(ctx), err)
+		if err = errors.Join(context.Cause(ctx), err); job.Queued {
+			return r.outcome, err
+		}
 	}
 	return r.outcome, errors.Join(err, r.end(ctx, err))
 }

@@ -197,3 +197,20 @@ func TestAnswerSurvivesARerunThatCannotStart(t *testing.T) {
 	assert.Equal(t, []string{"Because."}, s.said())
 	require.NoError(t, err)
 }
+
+func TestInterruptedAttemptInAQueueKeepsQuiet(t *testing.T) {
+	s := newStage(t, "")
+	job, err := s.bot().Accept(t.Context(), s.post("alice", "", "@reviewkit review"))
+	require.NoError(t, err)
+	ctx, cancel := context.WithCancel(t.Context())
+	s.model = llmtest.New(func(context.Context, llm.Request) (llm.Response, error) {
+		cancel()
+		return llm.Response{}, context.Canceled
+	})
+	job.Queued = true
+	_, err = s.bot().Run(ctx, job)
+
+	require.ErrorIs(t, err, context.Canceled)
+	assert.Contains(t, s.said()[0], "Working on it")
+	assert.False(t, slices.ContainsFunc(s.events.Events(), func(e reviewkit.Event) bool { return e.Kind == reviewkit.EventReport }))
+}

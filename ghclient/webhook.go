@@ -1,6 +1,7 @@
 package ghclient
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
@@ -9,6 +10,7 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
@@ -40,15 +42,9 @@ func ReadWebhook(r *http.Request, secret string) (Delivery, error) {
 		return Delivery{}, reviewkit.Errorf(reviewkit.ErrUnauthorized,
 			"the webhook has no SHA-256 signature in X-Hub-Signature-256; give it a secret in its settings on GitHub")
 	}
-	body, err := readWebhookBody(r)
+	body, err := readSigned(r, secret, signature)
 	if err != nil {
 		return Delivery{}, err
-	}
-	mac := hmac.New(sha256.New, []byte(secret))
-	mac.Write(body)
-	if !hmac.Equal(signature, mac.Sum(nil)) {
-		return Delivery{}, reviewkit.Errorf(reviewkit.ErrUnauthorized,
-			"the webhook's signature is wrong; make GITHUB_WEBHOOK_SECRET and the secret in the webhook's settings the same")
 	}
 
 	delivery := Delivery{ID: r.Header.Get("X-GitHub-Delivery"), Event: r.Header.Get("X-GitHub-Event")}
@@ -61,22 +57,45 @@ func ReadWebhook(r *http.Request, secret string) (Delivery, error) {
 	return delivery, nil
 }
 
-func readWebhookBody(r *http.Request) ([]byte, error) {
-	tooLarge := reviewkit.Errorf(reviewkit.ErrTooLarge, "the webhook is too large; GitHub sends none over 25 MB")
+// readSigned returns a body that has the signature. Until that is known, all but
+// its start waits on disk, so a stranger cannot fill the memory.
+func readSigned(r *http.Request, secret string, signature []byte) ([]byte, error) {
+	const inMemory = 1 << 20
 	if r.ContentLength > maxWebhookBytes {
-		return nil, tooLarge
+		return nil, unreadable(&http.MaxBytesError{})
 	}
-	if r.Body == nil {
-		return nil, nil
-	}
-	body, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, maxWebhookBytes))
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return nil, tooLarge
-	}
+	mac := hmac.New(sha256.New, []byte(secret))
+	body := io.TeeReader(http.MaxBytesReader(nil, cmp.Or[io.ReadCloser](r.Body, http.NoBody), maxWebhookBytes), mac)
+	start, err := io.ReadAll(io.LimitReader(body, inMemory))
 	if err != nil {
-		return nil, invalid("cannot read the webhook: %w; deliver it again", err)
+		return nil, unreadable(err)
 	}
-	return body, nil
+	var rest io.Reader = http.NoBody
+	if len(start) == inMemory {
+		spool, err := os.CreateTemp("", "reviewkit-webhook-")
+		if err != nil {
+			return nil, reviewkit.Errorf(reviewkit.ErrUnavailable, "cannot hold a large webhook: %w; set TMPDIR to a writable directory", err)
+		}
+		defer func() { _ = errors.Join(spool.Close(), os.Remove(spool.Name())) }()
+		size, err := io.Copy(spool, body)
+		if err != nil {
+			return nil, unreadable(err)
+		}
+		rest = io.NewSectionReader(spool, 0, size)
+	}
+	if !hmac.Equal(signature, mac.Sum(nil)) {
+		return nil, reviewkit.Errorf(reviewkit.ErrUnauthorized,
+			"the webhook's signature is wrong; make GITHUB_WEBHOOK_SECRET and the secret in the webhook's settings the same")
+	}
+	end, err := io.ReadAll(rest)
+	return append(start, end...), err
+}
+
+func unreadable(err error) error {
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return reviewkit.Errorf(reviewkit.ErrTooLarge, "the webhook is too large; GitHub sends none over 25 MB")
+	}
+	return invalid("cannot read the webhook: %w; deliver it again", err)
 }
 
 func payloadOf(contentType string, body []byte) ([]byte, error) {

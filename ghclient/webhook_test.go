@@ -87,3 +87,12 @@ func TestAnOversizedDeliveryIsNotReadToItsEnd(t *testing.T) {
 		assert.Equal(t, unread, body.Len())
 	}
 }
+
+func TestALargeDeliveryArrivesWhole(t *testing.T) {
+	payload := []byte(`"` + strings.Repeat("0123456789", 300_000) + `"`)
+	req, err := ghtest.Delivery{ID: "1", Event: "push", Payload: payload}.Request(t.Context(), ghtest.Webhook{URL: "http://127.0.0.1/", Secret: vectorSecret})
+	require.NoError(t, err)
+	delivery, err := ghclient.ReadWebhook(req, vectorSecret)
+	require.NoError(t, err)
+	assert.True(t, bytes.Equal(payload, delivery.Payload))
+}

@@ -106,11 +106,12 @@ func (c *change) line(conversation reviewkit.Conversation) ([]record, error) {
 }
 
 func (c *change) cancelAll(conversation reviewkit.Conversation) error {
-	line, err := c.line(conversation)
+	unfinished, err := c.records(`WHERE phase <> 'over' AND repo_key = $1 AND number = $2 AND status <> 'cancelled' ORDER BY seq`,
+		repoKey(conversation.Repo), conversation.Number)
 	if err != nil {
 		return err
 	}
-	for _, r := range line {
+	for _, r := range unfinished {
 		if err := c.cancel(&r, "the pull request was closed"); err != nil {
 			return err
 		}

@@ -83,6 +83,7 @@ func (c *change) claim(id string) (bot.Job, error) {
 	r.Task.Status, r.Task.Progress = bot.TaskRunning, reviewkit.Progress{}
 	r.Task.Attempts++
 	job := r.Job
+	job.Queued = true
 	job.SpentTokens += r.Task.Usage.Tokens()
 	job.MaxTokens = cmp.Or(r.Reserved, job.MaxTokens)
 	return job, c.publish(r)

@@ -130,11 +130,9 @@ func TestAPushRestartsTheReviewAndClosingCancelsIt(t *testing.T) {
 		deliver(t, q, "question", asks(bot.JobQuestion, shop(1), "question"))
 		question := next(t, s.runs)
 		deliver(t, q, "closed", reviewkit.Activity{Kind: reviewkit.ActivityClosed, Conversation: shop(1)})
-		one, other := next(t, s.fails), next(t, s.fails)
-		assert.ElementsMatch(t, []string{id, check}, []string{one.job.ID, other.job.ID})
+		failed := []string{next(t, s.fails).job.ID, next(t, s.fails).job.ID, next(t, s.fails).job.ID}
+		assert.ElementsMatch(t, []string{id, check, question.job.ID}, failed)
 		assert.Equal(t, "the pull request was closed", await(t, q, id, bot.TaskCancelled).Error)
-		question.succeed()
-		await(t, q, question.job.ID, bot.TaskCompleted)
 	})
 }
 

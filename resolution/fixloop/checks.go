@@ -85,9 +85,12 @@ func (r *run) check(ctx context.Context) ([]Item, error) {
 		if err == nil && !result.Passed && exitCode != exitNoCommand {
 			result.FailedBefore, err = r.failsWithoutFixes(ctx, check)
 		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
 		r.result.Checks = append(r.result.Checks, result)
 		switch {
-		case result.Passed || check.Optional && ctx.Err() == nil:
+		case result.Passed || check.Optional:
 		case err != nil:
 			return nil, err
 		case exitCode == exitNoCommand:
