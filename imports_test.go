@@ -39,7 +39,7 @@ var (
 	adapters   = group{"./llm/langchain/...", "./ghclient/...", "./workspace/...", "./bot/notify/..."}
 	taskQueue  = group{"./bot/tasks/..."}
 	fakes      = group{"./kittest/...", "./llm/llmtest/..."}
-	programs   = group{"./internal/cli/...", "./examples/..."}
+	programs   = group{"./internal/cli/...", "./internal/costbench", "./examples/..."}
 	assemblers = slices.Concat(programs, group{"./bot/ghbot/...", "./internal/fixenv"})
 
 	gitHub    = group{"github.com/google/go-github/...", "github.com/shurcooL/githubv4", "github.com/bradleyfalzon/ghinstallation/..."}

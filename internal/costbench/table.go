@@ -1,0 +1,93 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+)
+
+// The targets, against the peer in the same run.
+const (
+	maxPriceRatio = 0.8
+	maxWallRatio  = 0.65
+	// singleCallSlack is the seconds by which we may trail a peer that makes one call.
+	singleCallSlack = 0.4
+)
+
+// figures are one program's results on one change. Times are in seconds.
+type figures struct {
+	calls, priced, uncached, wall, cpu, peakMiB, shown float64
+}
+
+type row struct {
+	change   change
+	strategy string
+	ours     figures
+	peer     *figures
+}
+
+func header(withPeer bool) string {
+	names := []string{
+		"Change", "Lines", "Diff bytes", "Strategy", "Calls", "Priced bytes", "With no cache",
+		"Wall s", "CPU s", "Peak MiB", "Lines shown %",
+	}
+	if withPeer {
+		names = append(names, "Targets missed")
+	}
+	return tableLine(names) + strings.Repeat("|---", len(names)) + "|\n"
+}
+
+func tableLine(cells []string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
+
+// String gives each figure as "ours", or as "ours / the peer's (ratio)".
+func (r row) String() string {
+	peer := cmp.Or(r.peer, &figures{})
+	pair := func(format string, ours, theirs float64) string {
+		if r.peer == nil {
+			return fmt.Sprintf(format, ours)
+		}
+		return fmt.Sprintf(format+" / "+format, ours, theirs)
+	}
+	ratio := func(format string, ours, theirs float64) string {
+		if theirs == 0 {
+			return pair(format, ours, theirs)
+		}
+		return fmt.Sprintf("%s (%.2f)", pair(format, ours, theirs), ours/theirs)
+	}
+	// Rounding down keeps 100 for a review that missed no line.
+	percent := func(share float64) float64 { return math.Floor(share*1000) / 10 }
+	cells := []string{
+		r.change.name, fmt.Sprint(len(r.change.lines)), fmt.Sprint(r.change.diffBytes), r.strategy,
+		pair("%g", r.ours.calls, peer.calls),
+		ratio("%.0f", r.ours.priced, peer.priced),
+		ratio("%.0f", r.ours.uncached, peer.uncached),
+		ratio("%.2f", r.ours.wall, peer.wall),
+		ratio("%.2f", r.ours.cpu, peer.cpu),
+		ratio("%.0f", r.ours.peakMiB, peer.peakMiB),
+		pair("%g", percent(r.ours.shown), percent(peer.shown)),
+	}
+	if r.peer != nil {
+		cells = append(cells, cmp.Or(strings.Join(misses(r.ours, *peer, r.strategy), ", "), "none"))
+	}
+	return tableLine(cells)
+}
+
+func misses(ours, peer figures, strategy string) []string {
+	maxPrice, maxWall := maxPriceRatio*peer.priced, maxWallRatio*peer.wall
+	if peer.calls == 1 {
+		maxPrice, maxWall = peer.priced, peer.wall+singleCallSlack
+	}
+	var missed []string
+	check := func(target string, met bool) {
+		if !met {
+			missed = append(missed, target)
+		}
+	}
+	check("price", ours.priced <= maxPrice)
+	check("time", ours.wall <= maxWall || strategy == "focused")
+	check("CPU", ours.cpu < peer.cpu)
+	check("memory", ours.peakMiB < peer.peakMiB)
+	check("lines", ours.shown == 1)
+	return missed
+}
