@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -19,8 +20,20 @@ type evalFlags struct {
 	data string
 }
 
+func (f *evalFlags) register(cmd *cobra.Command) {
+	f.sourceFlags.register(cmd)
+	f.runFlags.register(cmd, render.PlainFormats())
+	cmd.Flags().StringVar(&f.data, "data", "", "read the cases from `FILE`, one JSON object on each line")
+	cmd.Args = cobra.MatchAll(noArguments, func(*cobra.Command, []string) error {
+		if f.data == "" {
+			return reviewkit.Errorf(reviewkit.ErrInvalid, "--data is needed: name a JSON Lines file of cases")
+		}
+		return nil
+	})
+}
+
 func (a *app) evalCommand() *cobra.Command {
-	return commandGroup("eval", "Score the configured model on a data set", a.evalResolutionCommand())
+	return commandGroup("eval", "Score the configured model on a data set", a.evalReviewCommand(), a.evalResolutionCommand())
 }
 
 func (a *app) evalResolutionCommand() *cobra.Command {
@@ -37,17 +50,9 @@ Exit codes:
   2  bad usage, configuration or data
   3  some cases failed`,
 		Example: "  reviewkit eval resolution --data cases.jsonl --model openai/MODEL",
-		Args: cobra.MatchAll(noArguments, func(*cobra.Command, []string) error {
-			if flags.data == "" {
-				return reviewkit.Errorf(reviewkit.ErrInvalid, "--data is needed: name a JSON Lines file of cases")
-			}
-			return nil
-		}),
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.evalResolution(cmd.Context(), flags) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.evalResolution(cmd.Context(), flags) },
 	}
-	flags.sourceFlags.register(cmd)
-	flags.runFlags.register(cmd, render.PlainFormats())
-	cmd.Flags().StringVar(&flags.data, "data", "", "read the cases from `FILE`, one JSON object on each line")
+	flags.register(cmd)
 	return cmd
 }
 
@@ -68,7 +73,7 @@ func (a *app) evalResolution(ctx context.Context, flags evalFlags) error {
 
 // runEval returns a report without cases if the run never started.
 func (a *app) runEval(ctx context.Context, flags evalFlags) (render.Scores, error) {
-	cases, err := readCases(flags.data)
+	cases, err := readData(flags.data, eval.ReadCases)
 	if err != nil {
 		return render.Scores{}, usageError(err)
 	}
@@ -93,12 +98,12 @@ func (a *app) runEval(ctx context.Context, flags evalFlags) (render.Scores, erro
 	return render.Scores{Report: report, Models: j.models.calledNames(), Config: j.config.Source}, err
 }
 
-func readCases(path string) ([]eval.Case, error) {
+func readData[T any](path string, read func(io.Reader) ([]T, error)) ([]T, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("%w: give --data a JSON Lines file of cases", err)
 	}
-	cases, err := eval.ReadCases(file)
+	cases, err := read(file)
 	if err = cmp.Or(err, file.Close()); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -2,23 +2,15 @@
 package eval
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/diffmap"
 )
-
-const maxLineMiB = 32
 
 // Outcome is what a change's author did about a review comment.
 type Outcome string
@@ -71,47 +63,10 @@ type record struct {
 // ReadCases reads JSON Lines. The first bad line is [reviewkit.ErrInvalid], with
 // its number, and so is data without a case.
 func ReadCases(r io.Reader) ([]Case, error) {
-	var cases []Case
-	lineOf := map[string]int{}
-	scanner := bufio.NewScanner(r)
-	scanner.Buffer(nil, maxLineMiB<<20)
-	number := 1
-	for ; scanner.Scan(); number++ {
-		// Files that were joined can have a byte order mark on any line.
-		line := bytes.TrimSpace(bytes.TrimPrefix(scanner.Bytes(), []byte("\ufeff")))
-		if len(line) == 0 {
-			continue
-		}
-		c, err := parseCase(line)
-		if err != nil {
-			return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "line %d: %w", number, err)
-		}
-		c.ID = cmp.Or(c.ID, "line "+strconv.Itoa(number))
-		if first, taken := lineOf[c.ID]; taken {
-			return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "line %d: the id %q is also on line %d: give each case its own", number, c.ID, first)
-		}
-		cases, lineOf[c.ID] = append(cases, c), number
-	}
-	switch err := scanner.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "line %d: it is over %d MiB: leave that case out", number, maxLineMiB)
-	case err != nil:
-		return nil, err
-	case len(cases) == 0:
-		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "there are no cases: write one JSON object on each line")
-	}
-	return cases, nil
+	return readLines(r, record.parse, func(c *Case) *string { return &c.ID })
 }
 
-func parseCase(line []byte) (Case, error) {
-	var r record
-	err := json.Unmarshal(line, &r)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return Case{}, fmt.Errorf("%s cannot be a JSON %s", cmp.Or(mismatch.Field, "a case"), mismatch.Value)
-	}
-	if err != nil {
-		return Case{}, fmt.Errorf("%w: write one JSON object on each line, in UTF-8", err)
-	}
+func (r record) parse() (Case, error) {
 	r.StartLine = cmp.Or(r.StartLine, r.Line)
 	if err := r.validate(); err != nil {
 		return Case{}, err
@@ -126,7 +81,7 @@ func (r record) validate() error {
 	switch {
 	case strings.TrimSpace(r.Comment) == "":
 		return errors.New("comment is missing: give the reviewer's text")
-	case !fs.ValidPath(r.Path) || r.Path == ".":
+	case !isFilePath(r.Path):
 		return fmt.Errorf("path is %q: give a file's path within its repository, such as src/cart.go", r.Path)
 	case lines == 0:
 		return errors.New("file_before is missing: give the whole file as it was commented on")

@@ -1,11 +1,15 @@
 package eval_test
 
 import (
+	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,11 +17,34 @@ import (
 
 	"github.com/reviewkit/reviewkit/internal/eval"
 	"github.com/reviewkit/reviewkit/internal/gittest"
+	"github.com/reviewkit/reviewkit/llm"
 	"github.com/reviewkit/reviewkit/llm/llmtest"
 	"github.com/reviewkit/reviewkit/resolution"
 )
 
 const dataVariable = "REVIEWKIT_TEST_RESOLUTION_DATA"
+
+func buildProgram(t *testing.T) string {
+	t.Helper()
+	binary := filepath.Join(t.TempDir(), "reviewkit.exe")
+	output, err := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", binary, "../../examples/reviewkit").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	return binary
+}
+
+// runScripted runs an evaluation against a provider on loopback, and returns its JSON.
+func runScripted(t *testing.T, binary string, script llmtest.Script, args ...string) []byte {
+	t.Helper()
+	server := llmtest.NewServer(llmtest.New(script), llmtest.ServerOptions{})
+	defer server.Close()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), binary, slices.Concat([]string{"eval"}, args, []string{"--model", "openai/scripted", "--format", "json"})...)
+	cmd.Dir, cmd.Stderr = t.TempDir(), &stderr
+	cmd.Env = append(gittest.Env(), "OPENAI_API_KEY=unused-key", "OPENAI_BASE_URL="+server.URL+"/v1")
+	output, err := cmd.Output()
+	require.NoError(t, err, stderr.String())
+	return output
+}
 
 // TestScriptedModelsOnADataSet tests the built program, not a model: that it
 // refuses invented evidence, and that its prompts hold evidence that it accepts.
@@ -30,20 +57,11 @@ func TestScriptedModelsOnADataSet(t *testing.T) {
 	require.NoError(t, err)
 	cases, err := eval.ReadCases(strings.NewReader(string(data)))
 	require.NoError(t, err)
-	binary := filepath.Join(t.TempDir(), "reviewkit.exe")
-	output, err := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", binary, "../../examples/reviewkit").CombinedOutput()
-	require.NoError(t, err, "%s", output)
+	binary := buildProgram(t)
 
 	run := func(t *testing.T, script llmtest.Script) (report eval.Report) {
 		t.Helper()
-		server := llmtest.NewServer(llmtest.New(script), llmtest.ServerOptions{})
-		defer server.Close()
-		var stderr strings.Builder
-		cmd := exec.CommandContext(t.Context(), binary, "eval", "resolution", "--data", path, "--model", "openai/scripted", "--format", "json")
-		cmd.Dir, cmd.Stderr = t.TempDir(), &stderr
-		cmd.Env = append(gittest.Env(), "OPENAI_API_KEY=unused-key", "OPENAI_BASE_URL="+server.URL+"/v1")
-		output, err := cmd.Output()
-		require.NoError(t, err, stderr.String())
+		output := runScripted(t, binary, script, "resolution", "--data", path)
 		require.NoError(t, json.Unmarshal(output, &report))
 		require.Len(t, report.Results, len(cases))
 		require.Positive(t, report.Usage.Calls)
@@ -69,4 +87,40 @@ func TestScriptedModelsOnADataSet(t *testing.T) {
 		require.Positive(t, changed)
 		t.Logf("closed %d of the %d done cases whose file changed in more than white space", closed, changed)
 	})
+}
+
+// TestAScriptedReviewerOnADataSet tests the built program, not a model: a script
+// that was told every golden comment makes only findings that match.
+func TestAScriptedReviewerOnADataSet(t *testing.T) {
+	path, pulls := pullsOfDataSet(t)
+	binary, state := buildProgram(t), t.TempDir()
+	config := filepath.Join(t.TempDir(), "config.json")
+	require.NoError(t, os.WriteFile(config, []byte(`{"effort": "fast", "verifier": {"enabled": false}}`), 0o600))
+	answers := make([]string, len(pulls))
+	for i, pull := range pulls {
+		answer := submission{Summary: "A change.", Findings: []claim{}}
+		for n, c := range pull.Golden {
+			if lines := openHeadFile(t, pull, c.Path).lines; c.Line <= len(lines) {
+				words := fmt.Sprintf("fault%d", n)
+				answer.Findings = append(answer.Findings, claim{
+					Path: c.Path, Line: c.Line, Quote: strings.Join(lines[c.StartLine-1:c.Line], "\n"), Severity: "important", Title: words, Body: c.Body,
+				})
+			}
+		}
+		encoded, err := json.Marshal(answer)
+		require.NoError(t, err)
+		answers[i] = string(encoded)
+	}
+	var calls atomic.Int64
+	knowsTheAnswers := func(context.Context, llm.Request) (llm.Response, error) {
+		return llmtest.Call("submit_findings", answers[int(calls.Add(1)-1)%len(answers)]), nil
+	}
+
+	var report eval.ReviewReport
+	require.NoError(t, json.Unmarshal(runScripted(t, binary, knowsTheAnswers, "review", "--data", path, "--config", config, "--state", state), &report))
+	require.Len(t, answers, int(calls.Load()), "the script needs one call for each pull request")
+	trial := report.Trials[0]
+	t.Logf("%+v, recall %+v, %d tokens a review", trial.Counts, *trial.Recall, trial.TokensPerReview)
+	assert.Equal(t, trial.Findings, trial.Matched)
+	assert.Positive(t, trial.Matched)
 }

@@ -3,11 +3,8 @@ package eval
 import (
 	"cmp"
 	"context"
-	"errors"
-	"sync"
 
 	"github.com/reviewkit/reviewkit"
-	"github.com/reviewkit/reviewkit/internal/agent"
 	"github.com/reviewkit/reviewkit/kittest"
 	"github.com/reviewkit/reviewkit/llm"
 	"github.com/reviewkit/reviewkit/resolution"
@@ -28,39 +25,19 @@ const (
 // A failure that every case would share, such as a wrong key, ends the run.
 func Resolution(ctx context.Context, model llm.LLM, opts resolution.Options, cases []Case, progress func(ended int)) (Report, error) {
 	opts.Identity = reviewkit.Identity{Secrets: opts.Identity.Secrets}
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-
 	results := make([]Result, len(cases))
 	pending := make([]*Result, len(cases))
 	for i, c := range cases {
 		results[i] = Result{ID: c.ID, Outcome: c.Outcome, FileChanged: c.Question.Before != c.Question.After, question: c.Question}
 		pending[i] = &results[i]
 	}
-	var mu sync.Mutex
-	var ended int
-	var failure error
-	agent.Each(pending, min(cmp.Or(opts.Limits.MaxConcurrent, maxCasesAtOnce), maxCasesAtOnce), func(result *Result) {
+	atOnce := min(cmp.Or(opts.Limits.MaxConcurrent, maxCasesAtOnce), maxCasesAtOnce)
+	err := runAll(ctx, pending, atOnce, progress, func(ctx context.Context, result *Result) error {
 		checked, err := ask(ctx, model, opts, result.question)
 		result.record(checked, err)
-		if endsRun(err) {
-			stop(err)
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		failure = cmp.Or(failure, err)
-		if ended++; ctx.Err() == nil {
-			progress(ended)
-		}
+		return err
 	})
-	if failure != nil {
-		failure = cmp.Or(context.Cause(ctx), failure)
-	}
-	return newReport(results), failure
-}
-
-func endsRun(err error) bool {
-	return errors.Is(err, reviewkit.ErrUnauthorized) || errors.Is(err, reviewkit.ErrForbidden) || errors.Is(err, reviewkit.ErrNotFound)
+	return newReport(results), err
 }
 
 // ask stages a pull request that adds a file, gets the comment, and changes the

@@ -68,16 +68,20 @@ func (s Scores) text(style Style) string {
 }
 
 func (s Scores) markdown() string {
-	var table []string
-	for _, row := range s.table() {
-		table = append(table, "| "+strings.Join(each(row, escape), " | ")+" |")
-	}
-	table = slices.Insert(table, 1, "|---|--:|--:|--:|--:|")
-	blocks := []string{"# " + s.verdict(), problemsMarkdown(s.problems()), strings.Join(table, "\n")}
+	blocks := []string{"# " + s.verdict(), problemsMarkdown(s.problems()), figuresMarkdown(s.table())}
 	if ids := s.falseCloses(); len(ids) > 0 {
 		blocks = append(blocks, "## Closed, but not addressed", "- "+strings.Join(each(ids, codeSpan), "\n- "))
 	}
 	return markdownPage(blocks, s.facts())
+}
+
+// figuresMarkdown is a table of a row of headings, and rows of a label and figures.
+func figuresMarkdown(rows [][]string) string {
+	var table []string
+	for _, row := range rows {
+		table = append(table, "| "+strings.Join(each(row, escape), " | ")+" |")
+	}
+	return strings.Join(slices.Insert(table, 1, "|---|"+strings.Repeat("--:|", len(rows[0])-1)), "\n")
 }
 
 // table has a row of headings, and then the false closes.
@@ -124,16 +128,27 @@ func (s Scores) falseCloses() (ids []string) {
 	return ids
 }
 
-// problems says each cause of failure once, with the cases that it cost.
 func (s Scores) problems() []string {
+	var failures []failure
+	for _, r := range s.Results {
+		failures = append(failures, failure{r.ID, r.Error})
+	}
+	return byCause(failures)
+}
+
+// failure is why a case failed. The cause is empty if it did not.
+type failure struct{ id, cause string }
+
+// byCause says each cause of failure once, with the cases that it cost.
+func byCause(failures []failure) []string {
 	var causes []string
 	ids := map[string][]string{}
-	for _, r := range s.Results {
-		if r.Error == "" {
+	for _, f := range failures {
+		if f.cause == "" {
 			continue
 		}
-		if ids[r.Error] = append(ids[r.Error], r.ID); len(ids[r.Error]) == 1 {
-			causes = append(causes, r.Error)
+		if ids[f.cause] = append(ids[f.cause], f.id); len(ids[f.cause]) == 1 {
+			causes = append(causes, f.cause)
 		}
 	}
 	return each(causes, func(cause string) string {
