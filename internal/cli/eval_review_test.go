@@ -18,10 +18,8 @@ import (
 // cartPull adds the cart, and has a golden comment on its loop and one elsewhere.
 func cartPull(t *testing.T) string {
 	t.Helper()
-	diff := "diff --git a/cart.go b/cart.go\nnew file mode 100644\n--- /dev/null\n+++ b/cart.go\n@@ -0,0 +1,8 @@\n"
-	for line := range strings.Lines(cartSource) {
-		diff += "+" + line
-	}
+	diff := "diff --git a/cart.go b/cart.go\nnew file mode 100644\n--- /dev/null\n+++ b/cart.go\n@@ -0,0 +1,8 @@\n+" +
+		strings.ReplaceAll(strings.TrimSpace(cartSource), "\n", "\n+")
 	return dataFile(t, fmt.Sprintf(`{"id": "shop#1", "diff": %q, "golden": [{"path": "cart.go", "line": 4, "body": "Starts at 1."}, `+
 		`{"path": "cart.go", "line": 8, "body": "No *test*\nfor %s."}]}`, diff, apiKey))
 }

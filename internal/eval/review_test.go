@@ -111,14 +111,14 @@ func TestMatchingByPlaceIsOneToOneAndLosesNoPair(t *testing.T) {
 
 func TestIntervalsDrawWholePullRequests(t *testing.T) {
 	t.Parallel()
-	var data string
+	var data strings.Builder
 	half, silent := map[string][]int{}, map[string][]int{}
 	for i := range 10 {
 		path := fmt.Sprintf("file%d.go", i)
-		data += addsFile(t, path, [2]int{5, 5}, [2]int{25, 25})
+		data.WriteString(addsFile(t, path, [2]int{5, 5}, [2]int{25, 25}))
 		half[path], silent[path] = []int{5 + i%2*10}, nil
 	}
-	report, err := eval.Review(t.Context(), newRun(t, t.TempDir(), findsAt(half), findsAt(silent)), readPulls(t, data))
+	report, err := eval.Review(t.Context(), newRun(t, t.TempDir(), findsAt(half), findsAt(silent)), readPulls(t, data.String()))
 	require.NoError(t, err)
 
 	// The middle 95% of ten tosses of a coin is from two to eight heads.

@@ -65,10 +65,8 @@ func (s ReviewScores) text(style Style) string {
 		p.gap()
 	}
 	for _, row := range s.table() {
-		line := fmt.Sprintf("%-13s", row[0])
-		for _, cell := range row[1:] {
-			line += fmt.Sprintf(" %22s", cell)
-		}
+		cells := each(row[1:], func(cell string) string { return fmt.Sprintf(" %24s", cell) })
+		line := fmt.Sprintf("%-13s%s", row[0], strings.Join(cells, ""))
 		p.line(span{plain, strings.TrimRight(line, " ")})
 	}
 	badge := span{bold, "●"}
