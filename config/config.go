@@ -107,7 +107,7 @@ type Include struct {
 type Limits struct {
 	MaxTokens     int      `json:"maxTokens" default:"5000000" validate:"min=1" jsonschema:"A job's whole input, cached or not, and its output."`
 	MaxComments   int      `json:"maxComments" default:"20" validate:"min=0" jsonschema:"The most inline comments in one published review. With 0, every finding goes in the summary."`
-	MaxConcurrent int      `json:"maxConcurrent" default:"8" validate:"min=1,max=256" jsonschema:"The most model calls in flight."`
+	MaxConcurrent int      `json:"maxConcurrent" default:"16" validate:"min=1,max=256" jsonschema:"The most model calls in flight."`
 	Timeout       Duration `json:"timeout" default:"30m" validate:"gt=0" jsonschema:"The ceiling on a whole review or resolution check."`
 }
 

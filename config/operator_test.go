@@ -78,7 +78,7 @@ func TestRepositoryOverridesTheOperatorsDefaultsKeyByKey(t *testing.T) {
 	cfg, err := loadUnder(t, operator, files{"doubt.md": "The repository's.", config.Path: `{
 		"limits": {"timeout": "1m"}, "verifier": {"enabled": true}, "reviewers": [{"name": "style", "enabled": false}]}`})
 	require.NoError(t, err)
-	assert.Equal(t, config.Limits{MaxTokens: 5e6, MaxComments: 3, MaxConcurrent: 8, Timeout: config.Duration(time.Minute)}, cfg.Limits)
+	assert.Equal(t, config.Limits{MaxTokens: 5e6, MaxComments: 3, MaxConcurrent: 16, Timeout: config.Duration(time.Minute)}, cfg.Limits)
 	assert.Equal(t, "The operator doubts.", cfg.Verifier.Prompt)
 	assert.Equal(t, []config.Reviewer{{Name: "sql", Agent: config.Agent{Enabled: true}}, {Name: "style"}}, cfg.Reviewers)
 
@@ -94,7 +94,7 @@ func TestCeilingsLowerAndNeverRaise(t *testing.T) {
 	minute := config.Duration(time.Minute)
 	operator := config.Operator{Ceilings: config.Ceilings{MaxTokens: 100, MaxComments: 2, MaxConcurrent: 50, Timeout: minute, RunsPerHour: 4, MaxRounds: 1}}
 	cfg := operator.Default()
-	assert.Equal(t, config.Limits{MaxTokens: 100, MaxComments: 2, MaxConcurrent: 8, Timeout: minute}, cfg.Limits)
+	assert.Equal(t, config.Limits{MaxTokens: 100, MaxComments: 2, MaxConcurrent: 16, Timeout: minute}, cfg.Limits)
 	assert.Equal(t, 4, cfg.Access.RunsPerHour)
 	assert.Equal(t, 1, cfg.Resolve.MaxRounds)
 

@@ -69,7 +69,7 @@ func TestSchemaAgreesWithLoading(t *testing.T) {
 func TestSchemaGivesDefaults(t *testing.T) {
 	limits := schema(t).Properties["limits"].Properties
 	assert.JSONEq(t, `"30m"`, string(limits["timeout"].Default))
-	assert.JSONEq(t, `8`, string(limits["maxConcurrent"].Default))
+	assert.JSONEq(t, `16`, string(limits["maxConcurrent"].Default))
 }
 
 func TestEveryKeyIsDescribedInTheSchemaAndTheManual(t *testing.T) {

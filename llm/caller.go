@@ -21,7 +21,7 @@ type Limits struct {
 	// Budget, if set, is used in place of MaxTokens, so that several engines or
 	// runs draw on one.
 	Budget *Budget
-	// MaxConcurrent caps the calls in flight. Zero means 8.
+	// MaxConcurrent caps the calls in flight. Zero means 16.
 	MaxConcurrent int
 	// IdleTimeout ends a call from which nothing has arrived for this long. The
 	// call is then retried. Zero means 5 minutes.
@@ -52,7 +52,7 @@ type CallerOptions struct {
 }
 
 const (
-	defaultMaxConcurrent = 8
+	defaultMaxConcurrent = 16
 	defaultIdleTimeout   = 5 * time.Minute
 	defaultMaxAttempts   = 4
 	firstBackoff         = 500 * time.Millisecond

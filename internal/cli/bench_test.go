@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/reviewkit/reviewkit/ghclient/ghtest"
 	"github.com/reviewkit/reviewkit/resolution"
 )
 
@@ -109,4 +111,24 @@ func userWithChange(b *testing.B, changedLines int) *user {
 	writeFiles("-")
 	u.repo.Write("cart.go", cartSource)
 	return u
+}
+
+// BenchmarkLargeRepository reviews and posts 100 lines in 200,000 files. The time
+// includes that of the fake GitHub and the scripted model, which share the process.
+func BenchmarkLargeRepository(b *testing.B) {
+	tree := files{}
+	for i := range 200_000 {
+		tree[fmt.Sprintf("dir%d/file%d.go", i%500, i)] = fmt.Sprintf("// %d\n", i)
+	}
+	m := newMaintainerOn(b, answers(oneFinding), tree, ghtest.Options{})
+	began := time.Now()
+	m.reviewed()
+	first := time.Since(began)
+	for i := 0; b.Loop(); i++ {
+		b.StopTimer()
+		m.commit(m.shop, m.pull.Info().Head, files{"dir7/new.go": strings.Repeat(fmt.Sprintf("line(%d)\n", i), 100)})
+		b.StartTimer()
+		require.Len(b, m.reviewed("--post", "--full").Coverage.Reviewed, 2)
+	}
+	b.ReportMetric(float64(first.Milliseconds()), "first-ms")
 }
