@@ -1,7 +1,7 @@
 // Costbench measures what a review costs in bytes, time, CPU and memory. It runs
 // the command line, and optionally a peer, against a timed mock of a model, and
 // prints a Markdown table. The model is scripted, so the figures say nothing of
-// a review's quality. See docs/cost.md for the method.
+// a review's quality. See docs/performance.md for the method.
 //
 //	go run ./internal/costbench --repo DIR [--peer BINARY] REV...
 package main
