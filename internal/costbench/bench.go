@@ -43,8 +43,8 @@ type report struct {
 
 func newBench(ctx context.Context, opts options, scratch string) (b bench, err error) {
 	b = bench{options: opts, scratch: scratch, config: filepath.Join(scratch, "config.json"), rules: filepath.Join(scratch, "rule.json")}
-	// An empty config keeps the defaults, whatever the repository holds.
-	for path, content := range map[string]string{b.config: "{}", b.rules: peerRules} {
+	// A config of our own keeps the other defaults, whatever the repository holds.
+	for path, content := range map[string]string{b.config: fmt.Sprintf(`{"effort": %q}`, opts.effort), b.rules: peerRules} {
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			return bench{}, err
 		}

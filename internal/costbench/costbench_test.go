@@ -103,6 +103,18 @@ func TestTheBusyScriptReachesTheVerifier(t *testing.T) {
 	assert.Regexp(t, `\n\| HEAD \| 6 \| \d+ \| standard \| 13 \|.*\| 100 \|\n$`, out.String())
 }
 
+func TestFastEffortMakesOneCall(t *testing.T) {
+	repo := gittest.New(t)
+	repo.Write("a.go", "package a\n")
+	repo.Commit("Start")
+	repo.Write("a.go", "package a\n\nconst greeting = \"hello\"\n")
+	repo.Commit("Change")
+
+	var out strings.Builder
+	require.NoError(t, run(t.Context(), []string{"--repo", repo.Dir, "--effort", "fast", "--runs", "1", "HEAD"}, &out))
+	assert.Contains(t, out.String(), "| standard | 1 |")
+}
+
 func TestBadArgumentsAreNamed(t *testing.T) {
 	for want, args := range map[string][]string{
 		"no revision":      {},

@@ -18,15 +18,16 @@ import (
 	"path/filepath"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/review"
 )
 
-const usage = "usage: costbench --repo DIR [--peer BINARY] [--script quiet|busy] [--runs N] REV|BASE..HEAD..."
+const usage = "usage: costbench --repo DIR [--peer BINARY] [--script quiet|busy] [--effort LEVEL] [--runs N] REV|BASE..HEAD..."
 
 type options struct {
-	repo, peer string
-	busy       bool
-	runs       int
-	revisions  []string
+	repo, peer, effort string
+	busy               bool
+	runs               int
+	revisions          []string
 }
 
 func main() {
@@ -45,6 +46,7 @@ func parseOptions(args []string) (options, error) {
 	flags.SetOutput(io.Discard)
 	flags.StringVar(&opts.repo, "repo", ".", "")
 	flags.StringVar(&opts.peer, "peer", "", "")
+	flags.StringVar(&opts.effort, "effort", string(review.EffortNormal), "")
 	flags.IntVar(&opts.runs, "runs", 3, "")
 	script := flags.String("script", "quiet", "")
 	err := flags.Parse(args)
