@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"io"
 	"strconv"
-	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/gitpatch"
 )
 
 // parsePatch returns the hunks of a patch whose files are named by numbers.
@@ -32,30 +32,11 @@ func parsePatch(patch io.Reader) (map[int][]reviewkit.Hunk, error) {
 			return nil, malformed("patch of file", name)
 		}
 		for _, fragment := range file.TextFragments {
-			hunks[index] = append(hunks[index], numberLines(fragment))
+			hunks[index] = append(hunks[index], gitpatch.Hunk(fragment))
 			fragment.Lines = nil // So that a large patch is not held twice.
 		}
 	}
 	return hunks, nil
-}
-
-func numberLines(fragment *gitdiff.TextFragment) reviewkit.Hunk {
-	lines := make([]reviewkit.DiffLine, len(fragment.Lines))
-	oldNumber, newNumber := int(fragment.OldPosition), int(fragment.NewPosition)
-	for i, source := range fragment.Lines {
-		text, ended := strings.CutSuffix(source.Line, "\n")
-		line := reviewkit.DiffLine{Op: reviewkit.LineOp(source.Op.String()[0]), Text: text, NoNewline: !ended}
-		if source.Old() {
-			line.Old = oldNumber
-			oldNumber++
-		}
-		if source.New() {
-			line.New = newNumber
-			newNumber++
-		}
-		lines[i] = line
-	}
-	return reviewkit.Hunk{Section: fragment.Comment, Lines: lines}
 }
 
 // patchMeter fails as soon as a patch passes a limit.

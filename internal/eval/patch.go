@@ -11,6 +11,7 @@ import (
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/gitpatch"
 )
 
 // parseDiff reads what git diff prints.
@@ -52,7 +53,7 @@ func fileDiff(source *gitdiff.File) reviewkit.FileDiff {
 		file.Status = reviewkit.FileRenamed
 	}
 	for _, fragment := range source.TextFragments {
-		file.Hunks = append(file.Hunks, hunk(fragment))
+		file.Hunks = append(file.Hunks, gitpatch.Hunk(fragment))
 	}
 	return file
 }
@@ -68,21 +69,4 @@ func fileMode(git fs.FileMode) reviewkit.FileMode {
 	default:
 		return reviewkit.ModeRegular
 	}
-}
-
-func hunk(fragment *gitdiff.TextFragment) reviewkit.Hunk {
-	hunk := reviewkit.Hunk{Section: fragment.Comment}
-	before, after := int(fragment.OldPosition), int(fragment.NewPosition)
-	for _, source := range fragment.Lines {
-		text, ended := strings.CutSuffix(source.Line, "\n")
-		line := reviewkit.DiffLine{Op: reviewkit.LineOp(source.Op.String()[0]), Text: text, NoNewline: !ended}
-		if source.Old() {
-			line.Old, before = before, before+1
-		}
-		if source.New() {
-			line.New, after = after, after+1
-		}
-		hunk.Lines = append(hunk.Lines, line)
-	}
-	return hunk
 }
