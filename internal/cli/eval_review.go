@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -146,12 +144,9 @@ func (a *app) openEvalState(dir string) (eval.State, error) {
 	if dir != "" {
 		return eval.OpenState(dir, a.warn)
 	}
-	if cache := a.env.Getenv("REVIEWKIT_CACHE_DIR"); cache != "" {
-		return eval.OpenState(filepath.Join(cache, "eval"), a.warn)
-	}
-	usersCache, err := os.UserCacheDir()
+	dir, err := a.cacheFolder("eval")
 	if err != nil {
 		return eval.State{}, err
 	}
-	return eval.OpenState(filepath.Join(usersCache, "reviewkit", "eval"), a.warn)
+	return eval.OpenState(dir, a.warn)
 }

@@ -25,7 +25,8 @@ func (a *app) savePatch(patch string) (string, error) {
 	return path, nil
 }
 
-func (a *app) patchDir() (string, error) {
+// cacheFolder returns the path of a folder in the cache, which may not exist yet.
+func (a *app) cacheFolder(name string) (string, error) {
 	cache := a.env.Getenv("REVIEWKIT_CACHE_DIR")
 	if cache == "" {
 		usersCache, err := os.UserCacheDir()
@@ -34,7 +35,14 @@ func (a *app) patchDir() (string, error) {
 		}
 		cache = filepath.Join(usersCache, "reviewkit")
 	}
-	dir := filepath.Join(cache, "patches")
+	return filepath.Join(cache, name), nil
+}
+
+func (a *app) patchDir() (string, error) {
+	dir, err := a.cacheFolder("patches")
+	if err != nil {
+		return "", err
+	}
 	return dir, os.MkdirAll(dir, 0o700)
 }
 

@@ -46,12 +46,7 @@ func (c Check) Write(w io.Writer, format Format, style Style) error {
 		c.Models, c.Publication = append([]string{}, c.Models...), c.Publication.withLists()
 		return JSON(w, c)
 	}
-	out := c.text(style)
-	if format == FormatMarkdown {
-		out = c.markdown()
-	}
-	_, err := io.WriteString(w, out)
-	return err
+	return writeProse(w, c, format, style)
 }
 
 func (c Check) text(style Style) string {

@@ -57,10 +57,23 @@ func (r Review) Write(w io.Writer, format Format, style Style) error {
 		err = JSON(w, r.withLists())
 	case FormatSARIF:
 		err = JSON(w, r.sarif())
-	case FormatMarkdown:
-		_, err = io.WriteString(w, r.markdown())
-	case FormatText:
-		_, err = io.WriteString(w, r.text(style))
+	case FormatMarkdown, FormatText:
+		err = writeProse(w, r, format, style)
 	}
+	return err
+}
+
+// prose is a result that has the two forms that people read.
+type prose interface {
+	text(Style) string
+	markdown() string
+}
+
+func writeProse(w io.Writer, result prose, format Format, style Style) error {
+	if format == FormatMarkdown {
+		_, err := io.WriteString(w, result.markdown())
+		return err
+	}
+	_, err := io.WriteString(w, result.text(style))
 	return err
 }

@@ -62,12 +62,7 @@ func (r Resolve) Write(w io.Writer, format Format, style Style) error {
 		r.PassedOver, r.Models = append([]string{}, r.PassedOver...), append([]string{}, r.Models...)
 		return JSON(w, r)
 	}
-	out := r.text(style)
-	if format == FormatMarkdown {
-		out = r.markdown()
-	}
-	_, err := io.WriteString(w, out)
-	return err
+	return writeProse(w, r, format, style)
 }
 
 // markdown is the loop's own report, which is already fit to be a comment.

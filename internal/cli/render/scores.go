@@ -33,12 +33,7 @@ func (s Scores) Write(w io.Writer, format Format, style Style) error {
 		s.Models = append([]string{}, s.Models...)
 		return JSON(w, s)
 	}
-	out := s.text(style)
-	if format == FormatMarkdown {
-		out = s.markdown()
-	}
-	_, err := io.WriteString(w, out)
-	return err
+	return writeProse(w, s, format, style)
 }
 
 func (s Scores) text(style Style) string {

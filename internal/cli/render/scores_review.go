@@ -46,12 +46,7 @@ func (s ReviewScores) Write(w io.Writer, format Format, style Style) error {
 	if format == FormatJSON {
 		return JSON(w, s)
 	}
-	out := s.text(style)
-	if format == FormatMarkdown {
-		out = s.markdown()
-	}
-	_, err := io.WriteString(w, out)
-	return err
+	return writeProse(w, s, format, style)
 }
 
 // text ends with the scores, so that a long list does not push them off the screen.
