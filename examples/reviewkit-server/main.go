@@ -6,24 +6,41 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/ghclient"
+	"github.com/reviewkit/reviewkit/internal/version"
 )
 
-const usage = `reviewkit-server takes no arguments. Set GITHUB_WEBHOOK_SECRET, a GitHub
-credential and a model's key; docs/server.md has all the variables.`
+const usage = `reviewkit-server takes no arguments but --version and --help. Set
+GITHUB_WEBHOOK_SECRET, a GitHub credential and a model's key; docs/server.md has
+all the variables.`
 
 func main() {
 	if len(os.Args) > 1 {
-		fmt.Fprintln(os.Stderr, usage)
-		os.Exit(2)
+		os.Exit(describe(os.Args[1:], os.Stdout, os.Stderr))
 	}
 	os.Exit(run(nil))
+}
+
+// describe answers a command line that has arguments, and returns the exit code.
+func describe(args []string, stdout, stderr io.Writer) int {
+	switch strings.Join(args, " ") {
+	case "--version":
+		fmt.Fprintln(stdout, "reviewkit-server", version.String())
+	case "--help", "-h":
+		fmt.Fprintln(stdout, usage)
+	default:
+		fmt.Fprintln(stderr, usage)
+		return 2
+	}
+	return 0
 }
 
 // run returns the exit code.

@@ -19,6 +19,7 @@ import (
 	"github.com/reviewkit/reviewkit/ghclient"
 	"github.com/reviewkit/reviewkit/internal/cli/render"
 	"github.com/reviewkit/reviewkit/internal/text"
+	"github.com/reviewkit/reviewkit/internal/version"
 	"github.com/reviewkit/reviewkit/llm/langchain"
 )
 
@@ -66,30 +67,37 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentPreRun = func(*cobra.Command, []string) { a.started = true }
 	root.SetOut(a.env.Stdout)
 	root.SetErr(a.env.Stderr)
+	root.Version = version.String()
+	root.SetVersionTemplate("reviewkit {{.Version}}\n")
+	// Cobra's own flag would take -v as well.
+	root.Flags().Bool("version", false, "print the version")
+	addCompletion(root)
 	return root
 }
 
-// commandGroup returns a command that only holds others. Left to itself, cobra
-// would answer a mistyped subcommand with help and success.
+// commandGroup returns a command that only holds others.
 func commandGroup(name, short string, commands ...*cobra.Command) *cobra.Command {
-	group := &cobra.Command{
-		Use:                        name,
-		Short:                      short,
-		SuggestionsMinimumDistance: 2,
-		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return nil
-			}
-			hint := ""
-			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
-				hint = fmt.Sprintf(": did you mean %q?", near[0])
-			}
-			return reviewkit.Errorf(reviewkit.ErrInvalid, "unknown command %q%s", args[0], hint)
-		},
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	group := &cobra.Command{Use: name, Short: short}
 	group.AddCommand(commands...)
+	refuseUnknownCommands(group)
 	return group
+}
+
+// refuseUnknownCommands keeps cobra from answering a mistyped subcommand with
+// help and success.
+func refuseUnknownCommands(group *cobra.Command) {
+	group.SuggestionsMinimumDistance = 2
+	group.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	group.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return nil
+		}
+		hint := ""
+		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+			hint = fmt.Sprintf(": did you mean %q?", near[0])
+		}
+		return reviewkit.Errorf(reviewkit.ErrInvalid, "unknown command %q%s", args[0], hint)
+	}
 }
 
 func noArguments(_ *cobra.Command, args []string) error {

@@ -28,7 +28,7 @@ func (f *runFlags) register(cmd *cobra.Command, formats render.Formats) {
 	f.format = render.FormatText
 	cmd.Flags().StringVar(&f.model, "model", "", "use `PROVIDER/MODEL` for each agent that names no model of its own")
 	cmd.Flags().StringVar(&f.trace, "trace", "", "write every prompt and reply to files in `DIR`")
-	cmd.Flags().Var(choice[render.Format]{&f.format, formats.Parse}, "format", "print the result as `FORMAT`: "+formats.String())
+	cmd.Flags().Var(choice[render.Format]{&f.format, formats.Parse, formats}, "format", "print the result as `FORMAT`: "+formats.String())
 }
 
 // pullFlags are those of every command that can write to a pull request.
@@ -56,10 +56,20 @@ func refuseFlags(cmd *cobra.Command, why string, names ...string) error {
 type choice[T ~string] struct {
 	value *T
 	parse func(string) (T, error)
+	// words are offered to the shell. Parse may know other spellings too.
+	words []T
 }
 
 func (c choice[T]) String() string { return string(*c.value) }
 func (c choice[T]) Type() string   { return "string" }
+
+func (c choice[T]) completions() []string {
+	words := make([]string, len(c.words))
+	for i, word := range c.words {
+		words[i] = string(word)
+	}
+	return words
+}
 
 func (c choice[T]) Set(word string) (err error) {
 	*c.value, err = c.parse(word)

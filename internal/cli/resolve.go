@@ -55,7 +55,8 @@ Exit codes:
 	flags.pullFlags.register(cmd)
 	cmd.Flags().Lookup("post").Usage = "push the fixes, and reply on the pull request"
 	cmd.Flags().StringVar(&flags.base, "base", "", "compare the local branch with `REV` by merge base (default: the default branch)")
-	cmd.Flags().Var(choice[sandbox.Kind]{&flags.fix.Sandbox, sandbox.ParseKind}, "sandbox",
+	kinds := []sandbox.Kind{sandbox.Bubblewrap, sandbox.Docker, sandbox.Podman, sandbox.None}
+	cmd.Flags().Var(choice[sandbox.Kind]{&flags.fix.Sandbox, sandbox.ParseKind, kinds}, "sandbox",
 		"run commands in `KIND`: bwrap, docker, podman or none (default: REVIEWKIT_SANDBOX, or bwrap)")
 	cmd.Flags().StringVar(&flags.fix.Image, "sandbox-image", "", "give docker or podman the `IMAGE` that has the project's toolchain")
 	cmd.Flags().StringVar(&flags.fix.Fixer, "fixer", "", "have the shell line `COMMAND` make the edits (default: REVIEWKIT_FIXER, or the built-in agent)")

@@ -64,7 +64,8 @@ Exit codes:
 	cmd.Flags().StringVar(&flags.base, "base", "", "compare with `REV` by merge base (default: the default branch)")
 	cmd.Flags().StringVar(&flags.head, "head", "", "review `REV` (default: the working tree)")
 	cmd.Flags().BoolVar(&flags.full, "full", false, "review all of the pull request, whatever was reviewed before")
-	cmd.Flags().Var(choice[reviewkit.Severity]{&flags.failOn, reviewkit.ParseSeverity}, "fail-on",
+	severities := []reviewkit.Severity{reviewkit.SeverityCritical, reviewkit.SeverityImportant, reviewkit.SeveritySuggestion}
+	cmd.Flags().Var(choice[reviewkit.Severity]{&flags.failOn, reviewkit.ParseSeverity, severities}, "fail-on",
 		"exit 1 on an open finding of `SEVERITY` or worse: critical, important or suggestion")
 	return cmd
 }
