@@ -1,5 +1,16 @@
 package reviewkit
 
+// Delivery is a webhook that is known to come from the code host.
+type Delivery struct {
+	// ID is the same on a redelivery.
+	ID string
+	// Activity has no Kind if a bot has no use for the event.
+	Activity Activity
+	// Event and Payload are the host's own name for the event, and its JSON.
+	Event   string
+	Payload []byte
+}
+
 // ActivityKind says what happened on a code host.
 type ActivityKind string
 

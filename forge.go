@@ -22,7 +22,7 @@ type PullRequest struct {
 	HeadRepo string `json:"headRepo"`
 }
 
-// PullRequestFinder looks up pull requests.
+// PullRequestFinder looks up pull requests, under the contract of a [Forge].
 type PullRequestFinder interface {
 	// PullRequest returns the current state. An issue's number is [ErrNotFound].
 	PullRequest(ctx context.Context, req ConversationRequest) (PullRequest, error)
@@ -41,26 +41,30 @@ type Issue struct {
 	Commit string `json:"commit"`
 }
 
-// IssueFinder looks up issues.
+// IssueFinder looks up issues, under the contract of a [Forge].
 type IssueFinder interface {
 	// Issue returns the current state. A pull request's number is [ErrNotFound].
 	Issue(ctx context.Context, req ConversationRequest) (Issue, error)
 }
 
-// FileReader reads a few small files from the host, with no fetch.
+// FileReader reads a few small files from the host, with no fetch, under the
+// contract of a [Forge].
 type FileReader interface {
 	// ReadFiles answers as [Workspace.Read] does.
-	ReadFiles(ctx context.Context, req FilesRequest) ([]File, error)
+	ReadFiles(ctx context.Context, req ReadFilesRequest) ([]File, error)
 }
 
-// FilesRequest asks for files of a repository on the host.
-type FilesRequest struct {
+// ReadFilesRequest asks for files of a repository on the host.
+type ReadFilesRequest struct {
 	Repo string
 	ReadRequest
 }
 
 // Forge is a code host, as far as a bot needs one. It may also have the optional
-// interfaces that [ThreadStore] lists.
+// interfaces that [ThreadStore] lists, and be a [FixHost].
+//
+// Every method keeps the contract of a ThreadStore: it is safe for concurrent
+// use, and its errors have this package's kinds. Package ghclient adapts GitHub.
 type Forge interface {
 	ThreadStore
 	PullRequestFinder
@@ -68,7 +72,7 @@ type Forge interface {
 	FileReader
 }
 
-// CheckReporter shows a job's state among a commit's CI results.
+// CheckReporter is a [ThreadStore] that shows a job's state among a commit's CI results.
 type CheckReporter interface {
 	// ReportCheck creates the check with that name on that commit, or updates
 	// it, so a repeat is harmless. A credential that cannot is [ErrForbidden].

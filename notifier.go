@@ -36,8 +36,8 @@ type Event struct {
 	JobID    string   `json:"jobId,omitempty"`
 	ParentID string   `json:"parentId,omitempty"`
 	Progress Progress `json:"progress"`
-	// Job, Conversation and Display are set by a bot. Job is the job's kind, such as "review".
-	Job          string       `json:"job,omitempty"`
+	// JobKind, such as "review", Conversation and Display are set by a bot.
+	JobKind      string       `json:"jobKind,omitempty"`
 	Conversation Conversation `json:"conversation,omitzero"`
 	Display      Display      `json:"-"`
 	// Markdown and Findings are set on a report, and Error on that of a job that failed.

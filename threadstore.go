@@ -16,7 +16,7 @@ const MaxCommentLength = 65536
 //
 // Package ghclient adapts GitHub; package kittest has an in-memory store, and
 // the suite that both pass. A store may also be a [DiscussionReader], a [Linker],
-// a [Reactor], a [PullRequestFinder] and a [CheckReporter], which engines then use.
+// an [Acknowledger], a [PullRequestFinder] and a [CheckReporter], which engines then use.
 type ThreadStore interface {
 	// Threads returns a pull request's threads, resolved and outdated ones too.
 	// An issue has none.
@@ -115,9 +115,10 @@ type Discussion struct {
 	Threads  []Thread
 }
 
-// Linker is a store whose host has pages for code.
+// Linker is a [ThreadStore] whose host has pages for code.
 type Linker interface {
 	// Link returns the address of a file's lines, or of the file if they are 0.
+	// It makes no request.
 	Link(req LinkRequest) string
 }
 
@@ -127,8 +128,8 @@ type LinkRequest struct {
 	StartLine, Line    int
 }
 
-// Reactor is a store whose comments take reactions.
-type Reactor interface {
+// Acknowledger is a [ThreadStore] whose comments take reactions.
+type Acknowledger interface {
 	// Acknowledge marks a comment or a review as seen (👀). Doing so twice is harmless.
 	Acknowledge(ctx context.Context, req AcknowledgeRequest) error
 }

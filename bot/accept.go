@@ -10,7 +10,6 @@ import (
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/config"
 	"github.com/reviewkit/reviewkit/internal/ledger"
-	"github.com/reviewkit/reviewkit/resolution"
 )
 
 // Accept decides what an activity calls for, and whether it is allowed. It calls
@@ -40,7 +39,7 @@ func (b *Bot) accept(ctx context.Context, activity reviewkit.Activity) (Job, err
 	switch {
 	case b.opts.Operator.Mode == config.ModeOff:
 		return nothing("the bot is switched off"), nil
-	case !b.opts.Operator.Allows(activity.Conversation.Repo):
+	case !b.opts.Operator.AllowsRepo(activity.Conversation.Repo):
 		return nothing("the operator does not allow this repository"), nil
 	case activity.Kind != reviewkit.ActivityCommented:
 		defer b.turns.lock("accept " + activity.Conversation.String())()
@@ -65,22 +64,18 @@ func (b *Bot) acceptEvent(ctx context.Context, activity reviewkit.Activity) (Job
 	}
 	pr, access := s.pr, s.config.Access
 	// Whoever is named here must be a writer.
-	trigger, sponsor := resolution.TriggerOpened, pr.Author
-	switch activity.Kind {
-	case reviewkit.ActivityPushed:
-		trigger = resolution.TriggerPush
-	case reviewkit.ActivityLabeled:
+	sponsor, asked := pr.Author, activity.Kind == reviewkit.ActivityLabeled
+	if asked {
 		if !strings.EqualFold(activity.Label, cmp.Or(access.Label, b.marks.Name)) {
 			return nothing("the label is not the bot's"), nil
 		}
-		trigger, sponsor = resolution.TriggerRequest, activity.Actor
-	default:
+		sponsor = activity.Actor
 	}
-	asked, work := trigger == resolution.TriggerRequest, s.config.Schedule().On(trigger)
+	review, check := workFor(activity.Kind, s.config.Resolution)
 	switch skipped := s.config.Skip.Reason(*pr); {
 	case pr.Closed:
 		return nothing("the pull request is closed"), nil
-	case !work.Review && s.configErr == nil:
+	case !review && s.configErr == nil:
 		return nothing("the trigger mode does not review on this event"), nil
 	case skipped != "" && !asked:
 		return nothing("skipped: " + skipped), nil
@@ -94,7 +89,7 @@ func (b *Bot) acceptEvent(ctx context.Context, activity reviewkit.Activity) (Job
 	if err := s.readComments(ctx, false); err != nil {
 		return Job{}, err
 	}
-	job := Job{Kind: JobReview, Head: pr.Change.Head, NoCheck: !work.Check, Logins: s.config.Logins}
+	job := Job{Kind: JobReview, Head: pr.Change.Head, NoCheck: !check, Logins: s.config.Logins}
 	job.ID = jobID(s.Conversation, string(activity.Kind)+job.Head)
 	switch {
 	case s.configErr != nil:
@@ -103,6 +98,18 @@ func (b *Bot) acceptEvent(ctx context.Context, activity reviewkit.Activity) (Job
 		return nothing("reviews are paused"), nil
 	}
 	return b.withinCap(ctx, s, job, "")
+}
+
+// workFor is the trigger table. A label or a comment is a request, and always
+// gets a review. Opening never gets a check.
+func workFor(kind reviewkit.ActivityKind, settings config.Resolution) (review, check bool) {
+	switch {
+	case kind == reviewkit.ActivityOpened:
+		return settings.Trigger != config.TriggerOnRequest, false
+	case kind == reviewkit.ActivityPushed && settings.Trigger != config.TriggerAllPushes:
+		return false, false
+	}
+	return true, settings.Enabled
 }
 
 func jobID(conversation reviewkit.Conversation, trigger string) string {

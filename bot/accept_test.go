@@ -2,6 +2,7 @@ package bot_test
 
 import (
 	"context"
+	"fmt"
 	"testing"
 	"time"
 
@@ -55,6 +56,27 @@ func TestWhichEventsStartAReview(t *testing.T) {
 			assert.Equal(t, tc.want, got, job.Reason)
 			assert.Zero(t, s.forge.Writes())
 		})
+	}
+}
+
+func TestTheTriggerTable(t *testing.T) {
+	const none, review, both = "", "review", "review and check"
+	for trigger, row := range map[string][3]string{
+		"first-push": {review, none, both},
+		"all-pushes": {review, both, both},
+		"on-request": {none, none, both},
+	} {
+		for _, checks := range []bool{true, false} {
+			s := newStage(t, fmt.Sprintf(`{"resolution": {"trigger": %q, "enabled": %t}}`, trigger, checks))
+			for i, activity := range []reviewkit.Activity{
+				s.event(reviewkit.ActivityOpened), s.event(reviewkit.ActivityPushed), s.post("alice", "", "@reviewkit review"),
+			} {
+				job, err := s.bot().Accept(t.Context(), activity)
+				require.NoError(t, err)
+				assert.Equal(t, row[i] != none, job.Kind == bot.JobReview, "%s, %s", trigger, activity.Kind)
+				assert.Equal(t, row[i] == both && checks, job.Kind == bot.JobReview && !job.NoCheck, "%s, %s", trigger, activity.Kind)
+			}
+		}
 	}
 }
 

@@ -17,6 +17,8 @@ import (
 	"github.com/reviewkit/reviewkit/config"
 	"github.com/reviewkit/reviewkit/internal/ledger"
 	"github.com/reviewkit/reviewkit/internal/publish"
+	"github.com/reviewkit/reviewkit/llm"
+	"github.com/reviewkit/reviewkit/review"
 )
 
 // Options configure a [Bot]. Open and Models are required.
@@ -34,6 +36,9 @@ type Options struct {
 	// Name and Secrets are those of [reviewkit.Identity].
 	Name    string
 	Secrets []string
+	// Reviewers join those that a repository has chosen, in every review and
+	// self-review. One replaces a reviewer with its name.
+	Reviewers []review.Reviewer
 	// Commands are added to the built-in ones.
 	Commands []Command
 	// Resolving lets the bot fix code.
@@ -82,7 +87,7 @@ func New(forge reviewkit.Forge, opts Options) (*Bot, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkCommands(opts.Commands); err != nil {
+	if err := cmp.Or(checkCommands(opts.Commands), checkReviewers(opts.Reviewers)); err != nil {
 		return nil, err
 	}
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
@@ -96,11 +101,21 @@ func New(forge reviewkit.Forge, opts Options) (*Bot, error) {
 	return &Bot{forge: forge, fixHost: fixHost, opts: opts, marks: marks}, nil
 }
 
+// checkReviewers has an engine look them over now, and not at the first job.
+func checkReviewers(reviewers []review.Reviewer) error {
+	var unused struct {
+		llm.LLM
+		reviewkit.Workspace
+	}
+	_, err := review.New(&unused, &unused, review.Options{Reviewers: reviewers})
+	return err
+}
+
 // Handle accepts an activity and runs its job to the end.
-func (b *Bot) Handle(ctx context.Context, activity reviewkit.Activity) (Outcome, error) {
+func (b *Bot) Handle(ctx context.Context, activity reviewkit.Activity) (Result, error) {
 	job, err := b.Accept(ctx, activity)
 	if err != nil {
-		return Outcome{Job: job}, err
+		return Result{Job: job}, err
 	}
 	return b.Run(ctx, job)
 }

@@ -16,35 +16,35 @@ import (
 	"github.com/reviewkit/reviewkit/review"
 )
 
-// model returns an agent's model: its own, or else the first default that is set.
-func (r *run) model(own string) (llm.LLM, error) {
-	return r.opts.Models(cmp.Or(own, r.opts.Model, r.config.Defaults.Model))
-}
-
 func (r *run) limits() llm.Limits {
 	return llm.Limits{Budget: r.budget, MaxConcurrent: r.config.Limits.MaxConcurrent}
 }
 
-// reviewOptions returns them with the model of the agents that name none.
-func (r *run) reviewOptions() (review.Options, llm.LLM, error) {
-	opts, err := r.config.ReviewOptions(r.opts.Models)
+// adapt adds to a config's review options what the program and the job bring.
+func (r *run) adapt(opts review.Options) review.Options {
+	opts.Identity, opts.Limits, opts.Logger, opts.Clock, opts.Notifier = r.identity(r.config.Logins), r.limits(), r.logger, r.opts.Clock, r.notifier()
+	if len(opts.Reviewers) == 0 {
+		opts.Reviewers = review.BuiltinReviewers()
+	}
+	opts.Reviewers = append(slices.DeleteFunc(opts.Reviewers, func(listed review.Reviewer) bool {
+		return slices.ContainsFunc(r.opts.Reviewers, func(own review.Reviewer) bool { return own.Name == listed.Name })
+	}), r.opts.Reviewers...)
+	return opts
+}
+
+func (r *run) reviewer() (*review.Engine, error) {
+	opts, model, err := r.config.ReviewOptions(r.opts.Models)
+	if model == nil && err == nil && slices.ContainsFunc(r.opts.Reviewers, func(own review.Reviewer) bool { return own.Model == nil }) {
+		model, err = r.opts.Models(r.config.Defaults.Model)
+	}
 	if err != nil {
-		return opts, nil, err
+		return nil, err
 	}
-	opts.Identity, opts.Limits, opts.Logger, opts.Clock = r.identity(r.config.Logins), r.limits(), r.logger, r.opts.Clock
-	if len(opts.Reviewers) > 0 && (opts.Verifier.Disabled || opts.Verifier.Model != nil) &&
-		!slices.ContainsFunc(opts.Reviewers, func(reviewer review.Reviewer) bool { return reviewer.Model == nil }) {
-		return opts, nil, nil
-	}
-	model, err := r.model("")
-	return opts, model, err
+	return review.New(model, r.workspace, r.adapt(opts))
 }
 
 func (r *run) checker(notifier reviewkit.Notifier) (*resolution.Engine, error) {
 	opts, model, err := r.config.ResolutionOptions(r.opts.Models)
-	if model == nil && err == nil {
-		model, err = r.model("")
-	}
 	if err != nil {
 		return nil, err
 	}
@@ -53,16 +53,12 @@ func (r *run) checker(notifier reviewkit.Notifier) (*resolution.Engine, error) {
 }
 
 func (r *run) review(ctx context.Context) error {
-	opts, model, err := r.reviewOptions()
+	reviewer, err := r.reviewer()
 	if err != nil {
 		return err
 	}
-	opts.Notifier = r.notifier()
-	p := pass.Pass{Store: r.forge}
-	if p.Reviewer, err = review.New(model, r.workspace, opts); err != nil {
-		return err
-	}
-	if !r.job.NoCheck && !r.config.Schedule().NoChecks {
+	p := pass.Pass{Store: r.forge, Reviewer: reviewer}
+	if !r.job.NoCheck && r.config.Resolution.Enabled {
 		if p.Checker, err = r.checker(nil); err != nil {
 			return err
 		}
@@ -76,14 +72,14 @@ func (r *run) review(ctx context.Context) error {
 	result := decided.Review()
 	result.Findings, result.Closed = r.withoutSecrets(result.Findings), r.withoutSecrets(result.Closed)
 	result.Summary = r.marks.Filter.Redact(result.Summary)
-	r.outcome.Review, r.outcome.Check, r.outcome.Usage = &result, decided.Check, result.Usage
-	r.brief, r.outcome.Markdown = r.describeReview(result)
+	r.result.Review, r.result.Check, r.result.Usage = &result, decided.Check, result.Usage
+	r.brief, r.result.Markdown = r.describeReview(result)
 	return err
 }
 
 func (r *run) published(publication reviewkit.Publication) {
 	if publication.SummaryURL != "" || len(publication.Fixed) > 0 {
-		r.outcome.Publication = &publication
+		r.result.Publication = &publication
 	}
 }
 
@@ -97,13 +93,13 @@ func (r *run) check(ctx context.Context) error {
 		req.CommentID = r.job.Mention.Comment.ID
 	}
 	result, err := checker.Check(ctx, r.forge, req)
-	r.outcome.Check, r.outcome.Usage = &result, result.Usage
+	r.result.Check, r.result.Usage = &result, result.Usage
 	if ctx.Err() == nil {
 		publication, publishErr := checker.Publish(ctx, r.forge, result)
 		err = errors.Join(err, publishErr)
 		r.published(publication)
 	}
-	r.outcome.Markdown = r.describeCheck(result)
+	r.result.Markdown = r.describeCheck(result)
 	return err
 }
 
@@ -115,31 +111,28 @@ func (r *run) decline(ctx context.Context) error {
 	}
 	err = session.Decline(ctx, r.job.Mention.Comment.ID)
 	if r.published(session.Outcome); err == nil {
-		r.outcome.Markdown = "The finding was declined."
+		r.result.Markdown = "The finding was declined."
 	}
 	return err
 }
 
 func (r *run) answer(ctx context.Context) error {
-	agent := r.config.Mention
-	model, err := r.model(agent.Model)
+	opts, model, err := r.config.MentionOptions(r.opts.Models)
 	if err != nil {
 		return err
 	}
-	engine, err := mention.New(model, r.workspace, mention.Options{
-		Prompt: agent.Prompt, Temperature: agent.Temperature, Ignore: r.config.Ignore, Language: r.config.Language,
-		Limits: r.limits(), Identity: r.identity(r.config.Logins), Logger: r.logger, Clock: r.opts.Clock,
-	})
+	opts.Identity, opts.Limits, opts.Logger, opts.Clock = r.identity(r.config.Logins), r.limits(), r.logger, r.opts.Clock
+	engine, err := mention.New(model, r.workspace, opts)
 	if err != nil {
 		return err
 	}
 	result, err := engine.Answer(ctx, r.forge, mention.Request{Mention: *r.job.Mention, PullRequest: r.pr, Issue: r.issue})
-	r.outcome.Usage = result.Usage
+	r.result.Usage = result.Usage
 	if err == nil || result.Answer != "" {
 		r.tracked = nil
 	}
 	if err == nil {
-		r.outcome.Markdown = result.Answer
+		r.result.Markdown = result.Answer
 	}
 	return err
 }
@@ -153,15 +146,15 @@ func (r *run) call(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer func() { r.outcome.Usage = caller.Usage() }()
+	defer func() { r.result.Usage = caller.Usage() }()
 	ctx, cancel := context.WithTimeout(ctx, time.Duration(r.config.Limits.Timeout))
 	defer cancel()
 	answer, err := command.Run(ctx, Call{
 		Args: r.job.Args, Mention: *r.job.Mention, PullRequest: r.pr, Workspace: r.workspace, Revision: r.head(),
 		Store: r.forge, Config: r.config, Model: meteredModel{r, caller},
 	})
-	if r.outcome.Markdown = r.marks.Filter.Markdown(answer, publish.MaxAnswerChars); err == nil {
-		r.outcome.Markdown = cmp.Or(r.outcome.Markdown, "Done.")
+	if r.result.Markdown = r.marks.Filter.Markdown(answer, publish.MaxAnswerChars); err == nil {
+		r.result.Markdown = cmp.Or(r.result.Markdown, "Done.")
 	}
 	return err
 }
@@ -173,7 +166,7 @@ type meteredModel struct {
 }
 
 func (m meteredModel) Generate(ctx context.Context, req llm.Request) (llm.Response, error) {
-	model, err := m.run.model("")
+	model, err := m.run.opts.Models(m.run.config.Defaults.Model)
 	if err != nil {
 		return llm.Response{}, err
 	}

@@ -35,7 +35,7 @@ func (f *forge) Issue(_ context.Context, req reviewkit.ConversationRequest) (rev
 	return reviewkit.Issue{Conversation: req.Conversation, Commit: f.defaultBranch}, nil
 }
 
-func (f *forge) ReadFiles(ctx context.Context, req reviewkit.FilesRequest) ([]reviewkit.File, error) {
+func (f *forge) ReadFiles(ctx context.Context, req reviewkit.ReadFilesRequest) ([]reviewkit.File, error) {
 	return f.repo.Read(ctx, req.ReadRequest)
 }
 
@@ -133,7 +133,7 @@ func (s *stage) post(login, replyTo, body string) reviewkit.Activity {
 }
 
 // handle takes an activity through a queue: Accept, JSON, Run.
-func (s *stage) handle(activity reviewkit.Activity) bot.Outcome {
+func (s *stage) handle(activity reviewkit.Activity) bot.Result {
 	s.t.Helper()
 	job, err := s.bot().Accept(s.t.Context(), activity)
 	require.NoError(s.t, err)
@@ -146,12 +146,12 @@ func (s *stage) handle(activity reviewkit.Activity) bot.Outcome {
 	return outcome
 }
 
-func (s *stage) say(login, body string) bot.Outcome {
+func (s *stage) say(login, body string) bot.Result {
 	s.t.Helper()
 	return s.handle(s.post(login, "", body))
 }
 
-func (s *stage) reply(login, body string) bot.Outcome {
+func (s *stage) reply(login, body string) bot.Result {
 	s.t.Helper()
 	return s.handle(s.post(login, s.threads()[0].Comments[0].ID, body))
 }

@@ -65,15 +65,15 @@ type Job struct {
 	Logins []string `json:"logins,omitempty"`
 	// Queued is set by a queue that follows an interrupted attempt with another,
 	// or with [Bot.Fail]. The attempt then does not report itself as cancelled.
-	Queued bool `json:"-"`
+	Queued bool `json:"queued,omitempty"`
 	// SpentTokens is what earlier attempts cost, which a queue adds up so that
 	// they share one budget. MaxTokens, if set, is a further cap on this attempt.
 	SpentTokens int `json:"spentTokens,omitempty"`
 	MaxTokens   int `json:"maxTokens,omitempty"`
 }
 
-// Outcome is what came of a job.
-type Outcome struct {
+// Result is what came of a job.
+type Result struct {
 	Job Job `json:"job"`
 	// Markdown is a report for people.
 	Markdown string `json:"markdown"`

@@ -37,7 +37,7 @@ func (r *run) notifier() reviewkit.Notifier {
 	redact := r.marks.Filter.Redact
 	return reviewkit.NotifierFunc(func(ctx context.Context, event reviewkit.Event) error {
 		event.JobID, event.ParentID, event.Conversation, event.Display = r.job.ID, r.job.ParentID, r.job.Conversation, display
-		event.Job = string(r.job.Kind)
+		event.JobKind = string(r.job.Kind)
 		event.Progress.Message, event.Progress.Output, event.Error = redact(event.Progress.Message), redact(event.Progress.Output), redact(event.Error)
 		return r.opts.Notifier.Notify(ctx, event)
 	})
@@ -49,14 +49,14 @@ func (r *run) report(ctx context.Context, cause error) {
 		return
 	}
 	event := reviewkit.Event{
-		Kind: reviewkit.EventReport, Markdown: r.outcome.Markdown, Usage: r.outcome.Usage,
+		Kind: reviewkit.EventReport, Markdown: r.result.Markdown, Usage: r.result.Usage,
 		Progress: reviewkit.Progress{Step: "complete", Message: "Finished the " + string(r.job.Kind), Percent: 100},
 	}
 	if cause != nil {
 		event.Error, event.Progress.Message = cause.Error(), "The "+string(r.job.Kind)+" did not finish"
 	}
-	if r.outcome.Review != nil {
-		event.Findings = r.outcome.Review.Findings
+	if r.result.Review != nil {
+		event.Findings = r.result.Review.Findings
 	}
 	if err := notifier.Notify(ctx, event); err != nil {
 		r.logger.WarnContext(ctx, "the notifier failed", "error", err)
@@ -102,7 +102,7 @@ func (r *run) describeCheck(result resolution.Result) string {
 	}
 	var lines []string
 	for _, j := range result.Results[:min(len(result.Results), maxListed)] {
-		label := map[resolution.Status]string{resolution.Fixed: "✅ Fixed", resolution.PartiallyFixed: "⚠️ Partly fixed", resolution.NotFixed: "Still open"}[j.Status]
+		label := map[resolution.Status]string{resolution.StatusFixed: "✅ Fixed", resolution.StatusPartiallyFixed: "⚠️ Partly fixed", resolution.StatusNotFixed: "Still open"}[j.Status]
 		lines = append(lines, fmt.Sprintf("- %s: %s · %s. %s",
 			label, r.marks.Filter.Line(j.Title, maxLineChars), r.place(j.Path, j.Line), r.marks.Filter.Line(j.Explanation, maxLineChars)))
 	}
@@ -116,7 +116,7 @@ func (r *run) place(path string, line int) string {
 }
 
 func (r *run) summaryLink() string {
-	if p := r.outcome.Publication; p != nil && p.SummaryURL != "" {
+	if p := r.result.Publication; p != nil && p.SummaryURL != "" {
 		return " See the [summary](" + p.SummaryURL + ")."
 	}
 	return ""
@@ -124,7 +124,7 @@ func (r *run) summaryLink() string {
 
 func (r *run) notes() string {
 	var notes []string
-	if p := r.outcome.Publication; p != nil {
+	if p := r.result.Publication; p != nil {
 		for _, note := range p.Notes {
 			notes = append(notes, "Note: "+r.marks.Filter.Line(note, maxLineChars))
 		}

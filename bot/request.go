@@ -9,7 +9,6 @@ import (
 	"github.com/reviewkit/reviewkit/config"
 	"github.com/reviewkit/reviewkit/internal/ledger"
 	"github.com/reviewkit/reviewkit/internal/publish"
-	"github.com/reviewkit/reviewkit/resolution"
 )
 
 // acceptRequest decides what to do about a comment that asks for something.
@@ -91,7 +90,7 @@ func (b *Bot) jobFor(s *scene, req request) Job {
 	case "":
 	case commandReview, commandReviewFull:
 		job.Kind, job.Full = JobReview, req.command == commandReviewFull
-		job.NoCheck = !s.config.Schedule().On(resolution.TriggerRequest).Check
+		job.NoCheck = !s.config.Resolution.Enabled
 	case commandCheck:
 		job.Kind = JobCheck
 	case commandResolve:
@@ -101,7 +100,7 @@ func (b *Bot) jobFor(s *scene, req request) Job {
 	default:
 		job.Kind, job.Command, job.Args = JobCommand, req.command, req.args
 	}
-	if req.ofThread && (s.pr.Closed || job.Kind == JobCheck && s.config.Schedule().NoChecks) {
+	if req.ofThread && (s.pr.Closed || job.Kind == JobCheck && !s.config.Resolution.Enabled) {
 		return nothing("the thread cannot be checked")
 	}
 	return job
@@ -127,7 +126,7 @@ func (b *Bot) answerAtOnce(s *scene, req request) (ledger.Tracking, string) {
 	case req.command == commandResume:
 		done.Paused = new(false)
 		return done, "Resumed. For a review now, comment `@" + b.marks.Name + " review`."
-	case req.command == commandCheck && s.config.Schedule().NoChecks:
+	case req.command == commandCheck && !s.config.Resolution.Enabled:
 		return done, "Checks are switched off in this repository."
 	case req.command == commandResolve:
 		return done, b.whyNotResolve()

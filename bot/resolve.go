@@ -44,12 +44,12 @@ func (r *run) resolve(ctx context.Context) (err error) {
 	if r.fixHost == nil || r.opts.Resolving.Open == nil || r.job.Mention != nil && r.whyNotResolve() != "" {
 		return reviewkit.Errorf(reviewkit.ErrForbidden, "%s", r.whyNotResolve())
 	}
-	opts, err := r.fixOptions(ctx)
+	opts, model, err := r.config.FixOptions(r.opts.Models)
 	if err != nil {
 		return err
 	}
-	model, err := r.model("")
-	if err != nil {
+	opts.Review, opts.Timeout = r.adapt(opts.Review), r.opts.Resolving.Timeout
+	if opts.Fixer, err = r.fixer(ctx); err != nil {
 		return err
 	}
 	checkout, err := r.opts.Resolving.Open(ctx, r.workspace)
@@ -70,29 +70,21 @@ func (r *run) resolve(ctx context.Context) (err error) {
 		do = engine.Run
 	}
 	result, err := do(ctx, r.fixHost, fixloop.Request{PullRequest: r.pr, Findings: r.job.Findings, Consent: r.job.Head, JobID: r.job.ID})
-	r.outcome.Resolve, r.outcome.Usage, r.outcome.Markdown = &result, result.Usage, result.Report
+	r.result.Resolve, r.result.Usage, r.result.Markdown = &result, result.Usage, result.Report
 	if result.ReportURL != "" {
 		r.brief = "Resolve ended as " + string(result.Status) + ". See the [report](" + result.ReportURL + ")."
 	}
 	return err
 }
 
-func (r *run) fixOptions(ctx context.Context) (fixloop.Options, error) {
-	opts, err := r.config.FixOptions(r.opts.Models)
-	if err != nil {
-		return opts, err
+// fixer returns the external fixer, or nil if there is none that may work here.
+func (r *run) fixer(ctx context.Context) (fixloop.Fixer, error) {
+	fixer := r.opts.Resolving.Fixer
+	if fixer == nil || r.opts.Operator.AllowFixerOnOutsiders {
+		return fixer, nil
 	}
-	opts.Review.Identity, opts.Review.Limits, opts.Review.Notifier = r.identity(r.config.Logins), r.limits(), r.notifier()
-	opts.Review.Logger, opts.Review.Clock, opts.Timeout = r.logger, r.opts.Clock, r.opts.Resolving.Timeout
-	if r.opts.Resolving.Fixer == nil {
-		return opts, nil
+	if trusted, err := r.isWriter(ctx, r.job.Conversation, r.pr.Author); !trusted {
+		return nil, err
 	}
-	trusted := r.opts.Operator.AllowFixerOnOutsiders
-	if !trusted {
-		trusted, err = r.isWriter(ctx, r.job.Conversation, r.pr.Author)
-	}
-	if trusted {
-		opts.Fixer = r.opts.Resolving.Fixer
-	}
-	return opts, err
+	return fixer, nil
 }

@@ -23,14 +23,14 @@ import (
 // cut off writes nothing twice. If [reviewkit.IsTransient] holds for the error,
 // that is worth doing. Within one process, the jobs of a pull request that must
 // take turns do so.
-func (b *Bot) Run(ctx context.Context, job Job) (Outcome, error) {
+func (b *Bot) Run(ctx context.Context, job Job) (Result, error) {
 	switch {
 	case job.Version > JobVersion:
-		return Outcome{Job: job}, reviewkit.Errorf(reviewkit.ErrInvalid, "the job has format %d, and this version reads up to %d: upgrade it", job.Version, JobVersion)
+		return Result{Job: job}, reviewkit.Errorf(reviewkit.ErrInvalid, "the job has format %d, and this version reads up to %d: upgrade it", job.Version, JobVersion)
 	case job.Kind == "":
-		return Outcome{Job: job}, nil
-	case b.opts.Operator.Mode == config.ModeOff || !b.opts.Operator.Allows(job.Conversation.Repo):
-		return Outcome{Job: job}, reviewkit.Errorf(reviewkit.ErrForbidden, "the operator's config does not let the bot work on %s", job.Conversation.Repo)
+		return Result{Job: job}, nil
+	case b.opts.Operator.Mode == config.ModeOff || !b.opts.Operator.AllowsRepo(job.Conversation.Repo):
+		return Result{Job: job}, reviewkit.Errorf(reviewkit.ErrForbidden, "the operator's config does not let the bot work on %s", job.Conversation.Repo)
 	case job.Kind.Exclusive():
 		defer b.turns.lock("run " + job.Conversation.String())()
 	default:
@@ -39,16 +39,16 @@ func (b *Bot) Run(ctx context.Context, job Job) (Outcome, error) {
 	r := b.newRun(job)
 	if r.tracked != nil {
 		if phase, err := r.tracked.Start(ctx); err == nil && phase == ledger.PhaseDone {
-			return r.outcome, nil
+			return r.result, nil
 		}
 	}
 	err := r.work(ctx)
 	if err != nil && ctx.Err() != nil {
 		if err = errors.Join(context.Cause(ctx), err); job.Queued {
-			return r.outcome, err
+			return r.result, err
 		}
 	}
-	return r.outcome, errors.Join(err, r.end(ctx, err))
+	return r.result, errors.Join(err, r.end(ctx, err))
 }
 
 // Fail gives its last word to a job that will not be run again: one that was
@@ -83,13 +83,13 @@ type run struct {
 	config    config.Config
 	budget    *llm.Budget
 
-	outcome Outcome
+	result Result
 	// brief is the tracking comment's last word, where it is shorter than the report.
 	brief string
 }
 
 func (b *Bot) newRun(job Job) *run {
-	r := &run{Bot: b, job: job, writer: b.writer(job.Conversation, job.Logins), outcome: Outcome{Job: job}}
+	r := &run{Bot: b, job: job, writer: b.writer(job.Conversation, job.Logins), result: Result{Job: job}}
 	r.logger = b.opts.Logger.With("task", job.ID, "repo", job.Conversation.Repo, "pr", job.Conversation.Number)
 	if m := job.Mention; m != nil && job.TrackingID != "" {
 		r.tracked = &publish.Tracked{Writer: r.writer, Trigger: m.Comment.ID, ReplyTo: m.ReplyTo, CommentID: job.TrackingID, Head: job.Head}
@@ -147,6 +147,7 @@ func (r *run) configure(ctx context.Context) (err error) {
 			err = errors.Join(err, s.reportConfig(ctx))
 		}
 	}
+	r.config.Defaults.Model = cmp.Or(r.opts.Model, r.config.Defaults.Model)
 	tokens := r.config.Limits.MaxTokens - r.job.SpentTokens
 	r.budget = llm.NewBudget(min(tokens, cmp.Or(r.job.MaxTokens, tokens)))
 	return err
@@ -160,14 +161,14 @@ func (r *run) end(ctx context.Context, cause error) error {
 	if cause != nil {
 		state.Phase, explanation = ledger.PhaseFailed, publish.Explain(r.writer.Bot, cause)
 	}
-	lastWord := text.Paragraphs(cmp.Or(r.brief, r.outcome.Markdown), explanation)
-	r.outcome.Markdown = text.Paragraphs(r.outcome.Markdown, explanation)
+	lastWord := text.Paragraphs(cmp.Or(r.brief, r.result.Markdown), explanation)
+	r.result.Markdown = text.Paragraphs(r.result.Markdown, explanation)
 	defer r.report(ctx, cause)
 
 	switch {
 	case r.tracked != nil:
 		return r.tracked.End(ctx, state, lastWord)
-	case cause == nil || r.outcome.Publication != nil:
+	case cause == nil || r.result.Publication != nil:
 		return nil
 	case r.job.Kind == JobReview:
 		return r.failCheck(ctx, explanation)

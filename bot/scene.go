@@ -65,7 +65,7 @@ type hostFiles struct {
 }
 
 func (h hostFiles) Read(ctx context.Context, req reviewkit.ReadRequest) ([]reviewkit.File, error) {
-	return h.forge.ReadFiles(ctx, reviewkit.FilesRequest{Repo: h.repo, ReadRequest: req})
+	return h.forge.ReadFiles(ctx, reviewkit.ReadFilesRequest{Repo: h.repo, ReadRequest: req})
 }
 
 // scene is what Accept knows of a conversation, all of it read without a fetch.

@@ -26,7 +26,7 @@ func (s TaskStatus) Ended() bool { return s == TaskCompleted || s == TaskFailed 
 // serves them.
 type Task struct {
 	ID     string     `json:"id"`
-	Type   JobKind    `json:"taskType"`
+	Kind   JobKind    `json:"taskType"`
 	Status TaskStatus `json:"status"`
 	Repo   string     `json:"repo"`
 	Number int        `json:"itemNumber"`
@@ -36,7 +36,7 @@ type Task struct {
 	Progress reviewkit.Progress `json:"progress"`
 	// Revision rises with every change to the task.
 	Revision int64 `json:"revision"`
-	// Result is the JSON of an [Outcome], or null. A list of tasks leaves it null.
+	// Result is the JSON of an [Result], or null. A list of tasks leaves it null.
 	Result json.RawMessage `json:"result"`
 	Error  string          `json:"error"`
 	// Usage is that of all attempts.
@@ -47,7 +47,7 @@ type Task struct {
 
 // TaskRequest asks for a review, a check or a resolve of a pull request.
 type TaskRequest struct {
-	Type         JobKind
+	Kind         JobKind
 	Conversation reviewkit.Conversation
 	// ReviewTaskID links a resolve to a completed review of the same pull
 	// request. Empty means the latest one, if there is one.
@@ -58,7 +58,7 @@ type TaskRequest struct {
 type TaskQuery struct {
 	Repo   string
 	Number int
-	Type   JobKind
+	Kind   JobKind
 	Status TaskStatus
 	// After is the Next of the page before.
 	After string

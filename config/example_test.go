@@ -24,7 +24,7 @@ func Example() {
 		return
 	}
 	// No agent names a model of its own, so there is none to make.
-	opts, err := cfg.ReviewOptions(nil)
+	opts, _, err := cfg.ReviewOptions(nil)
 	if err != nil {
 		fmt.Println(err)
 		return

@@ -62,20 +62,15 @@ type DailyTokens struct {
 	PerRepository int `json:"perRepository,omitempty" validate:"omitempty,min=1"`
 }
 
-// Allows reports whether the bot may work on a repository, named as owner/name.
-func (o Operator) Allows(repo string) bool {
+// AllowsRepo reports whether the bot may work on a repository, named as owner/name.
+func (o Operator) AllowsRepo(repo string) bool {
 	return len(o.Repositories) == 0 || matchesAny(o.Repositories, repo)
 }
 
-// AllowsModel reports whether a model, named as provider/model, may be called.
-func (o Operator) AllowsModel(name string) bool {
-	return len(o.Models) == 0 || matchesAny(o.Models, name)
-}
-
-// CheckModel is [Operator.AllowsModel] as a [reviewkit.ErrInvalid] that says what
-// is allowed.
+// CheckModel returns nil if a model, named as provider/model, may be called, and
+// otherwise a [reviewkit.ErrInvalid] that says what is allowed.
 func (o Operator) CheckModel(name string) error {
-	if o.AllowsModel(name) {
+	if len(o.Models) == 0 || matchesAny(o.Models, name) {
 		return nil
 	}
 	return reviewkit.Errorf(reviewkit.ErrInvalid, "the operator does not allow the model %s: use one that matches %s", quote(name), orList(o.Models))

@@ -36,8 +36,8 @@ func loadUnder(t *testing.T, operator config.Operator, tree files) (config.Confi
 
 func TestZeroOperatorChangesNothing(t *testing.T) {
 	for _, operator := range []config.Operator{{}, mustLoadOperator(t, "// Nothing yet.")} {
-		assert.True(t, operator.Allows("acme/shop"))
-		assert.True(t, operator.AllowsModel("openai/big"))
+		assert.True(t, operator.AllowsRepo("acme/shop"))
+		assert.NoError(t, operator.CheckModel("openai/big"))
 		assert.False(t, operator.AllowResolve)
 		assert.Equal(t, config.Default(), operator.Default())
 		cfg, err := operator.Apply(mustLoad(t, everyKey))
@@ -61,10 +61,10 @@ func TestOperatorReadsEveryKey(t *testing.T) {
 func TestOperatorGlobsMatchWholeNames(t *testing.T) {
 	operator := config.Operator{Repositories: []string{"acme/*", "bob/{shop,till}"}, Models: []string{"openrouter/*", "openai/gpt-5"}}
 	for repo, allowed := range map[string]bool{"ACME/shop": true, "bob/till": true, "bob/shop2": false, "evil/acme": false, "acme2/shop": false, "": false} {
-		assert.Equal(t, allowed, operator.Allows(repo), repo)
+		assert.Equal(t, allowed, operator.AllowsRepo(repo), repo)
 	}
 	for model, allowed := range map[string]bool{"openrouter/meta/llama": true, "openai/gpt-5": true, "openai/gpt-5-pro": false, "x/openai/gpt-5": false} {
-		assert.Equal(t, allowed, operator.AllowsModel(model), model)
+		assert.Equal(t, allowed, operator.CheckModel(model) == nil, model)
 	}
 }
 
@@ -152,7 +152,7 @@ func TestErrorsDifferBetweenRevisionsOnlyInTheirEnding(t *testing.T) {
 			errs := []error{err}
 			if cfg, err := config.Load(t.Context(), ws, revision); err == nil {
 				_, applyErr := operator.Apply(cfg)
-				_, optionsErr := cfg.ReviewOptions(nil)
+				_, _, optionsErr := cfg.ReviewOptions(nil)
 				errs = append(errs, applyErr, optionsErr)
 			}
 			for _, err := range errs {

@@ -2,24 +2,38 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/llm"
+	"github.com/reviewkit/reviewkit/mention"
 	"github.com/reviewkit/reviewkit/resolution"
+	"github.com/reviewkit/reviewkit/resolution/fixloop"
 	"github.com/reviewkit/reviewkit/review"
 )
 
-// Models turns a model's name, as a config spells it, into the model.
-type Models func(name string) (llm.LLM, error)
+// none stands for a setting of zero, which to an engine would mean its default.
+const none = -1
 
-// ReviewOptions returns the review engine's options. It calls models once for
-// each distinct name that an enabled reviewer or verifier gives itself. The
-// others get the engine's model, which is the caller's to choose: one that the
-// user asked for, or else Defaults.Model.
-func (c Config) ReviewOptions(models Models) (review.Options, error) {
+// ReviewOptions returns the arguments of [review.New]. The model is nil if every
+// agent has its own.
+func (c Config) ReviewOptions(models Models) (review.Options, llm.LLM, error) {
+	picker := c.newPicker(models)
+	opts, err := c.reviewOptions(picker)
+	if err != nil || everyAgentHasModel(opts) {
+		return opts, nil, err
+	}
+	model, err := picker.pickDefault()
+	return opts, model, err
+}
+
+func everyAgentHasModel(opts review.Options) bool {
+	return len(opts.Reviewers) > 0 && (opts.Verifier.Disabled || opts.Verifier.Model != nil) &&
+		!slices.ContainsFunc(opts.Reviewers, func(r review.Reviewer) bool { return r.Model == nil })
+}
+
+func (c Config) reviewOptions(picker modelPicker) (review.Options, error) {
 	const kib = 1024
 	opts := review.Options{
 		Verifier: review.Verifier{
@@ -39,14 +53,13 @@ func (c Config) ReviewOptions(models Models) (review.Options, error) {
 		},
 		Limits:     c.modelLimits(),
 		Timeout:    time.Duration(c.Limits.Timeout),
-		Identity:   c.Identity(),
+		Identity:   c.identity(),
 		Publishing: c.Publishing(),
 	}
 	for _, rule := range c.Rules {
 		opts.Rules = append(opts.Rules, review.Rule{Paths: slices.Clone(rule.Paths), Instructions: rule.Instructions})
 	}
 
-	picker := c.newPicker(models)
 	var err error
 	if opts.Reviewers, err = c.enabledReviewers(picker); err != nil {
 		return review.Options{}, err
@@ -57,11 +70,10 @@ func (c Config) ReviewOptions(models Models) (review.Options, error) {
 	return opts, nil
 }
 
-// ResolutionOptions returns the resolution engine's options, and the model that
-// the check names for itself. That is nil if it names none or is disabled; the
-// choice is then the caller's, as for [Config.ReviewOptions].
+// ResolutionOptions returns the arguments of [resolution.New]. Whether to check
+// at all is the caller's to read from Resolution.Enabled.
 func (c Config) ResolutionOptions(models Models) (resolution.Options, llm.LLM, error) {
-	model, err := c.newPicker(models).pick(keyedAgent{"resolution", &c.Resolution.Agent})
+	model, err := c.newPicker(models).pickOrDefault(keyedAgent{"resolution", &c.Resolution.Agent})
 	if err != nil {
 		return resolution.Options{}, nil, err
 	}
@@ -72,31 +84,62 @@ func (c Config) ResolutionOptions(models Models) (resolution.Options, llm.LLM, e
 		Language:    c.Language,
 		Limits:      c.modelLimits(),
 		Timeout:     time.Duration(c.Limits.Timeout),
-		Identity:    c.Identity(),
+		Identity:    c.identity(),
 		Publishing:  c.Publishing(),
 	}, model, nil
 }
 
-// Schedule says which triggers start a review and a resolution check.
-func (c Config) Schedule() resolution.Schedule {
-	return resolution.Schedule{Mode: resolution.Mode(c.Resolution.Trigger), NoChecks: !c.Resolution.Enabled}
+// MentionOptions returns the arguments of [mention.New]. Whether to answer at all
+// is the caller's to read from Mention.Enabled.
+func (c Config) MentionOptions(models Models) (mention.Options, llm.LLM, error) {
+	model, err := c.newPicker(models).pickOrDefault(keyedAgent{"mention", &c.Mention})
+	if err != nil {
+		return mention.Options{}, nil, err
+	}
+	return mention.Options{
+		Prompt:      c.Mention.Prompt,
+		Temperature: c.Mention.Temperature,
+		Ignore:      slices.Clone(c.Ignore),
+		Language:    c.Language,
+		Limits:      c.modelLimits(),
+		Identity:    c.identity(),
+	}, model, nil
 }
 
-// Identity returns the part of a bot's identity that a repository sets. The name
-// and the secrets are the caller's to add.
-func (c Config) Identity() reviewkit.Identity {
-	return reviewkit.Identity{Logins: slices.Clone(c.Logins)}
+// FixOptions returns the arguments of [fixloop.New], with the options of
+// [Config.ReviewOptions] for its self-review.
+func (c Config) FixOptions(models Models) (fixloop.Options, llm.LLM, error) {
+	picker, resolve := c.newPicker(models), c.Resolve
+	selfReview, err := c.reviewOptions(picker)
+	if err != nil {
+		return fixloop.Options{}, nil, err
+	}
+	opts := fixloop.Options{
+		Review: selfReview, MaxRounds: resolve.MaxRounds, MinSeverity: resolve.MinSeverity, Setup: slices.Clone(resolve.Setup),
+		AllowUnchecked: resolve.AllowUnchecked, NoSupersede: !resolve.Supersede, FeedbackBots: slices.Clone(resolve.FeedbackBots),
+		CITimeout: cmp.Or(time.Duration(resolve.CITimeout), none),
+	}
+	for _, check := range resolve.Checks {
+		opts.Checks = append(opts.Checks, fixloop.Check{
+			Name: check.Name, Run: check.Run, Dir: check.Dir, Paths: slices.Clone(check.Paths),
+			Timeout: time.Duration(check.Timeout), Optional: check.Optional,
+		})
+	}
+	model, err := picker.pickDefault()
+	return opts, model, err
 }
 
 // Publishing returns how much an engine may do on a pull request.
 func (c Config) Publishing() reviewkit.Publishing {
-	// To an engine, zero would mean its default.
-	const noComments = -1
 	return reviewkit.Publishing{
-		MaxComments:    cmp.Or(c.Limits.MaxComments, noComments),
+		MaxComments:    cmp.Or(c.Limits.MaxComments, none),
 		Approve:        c.Verdict.Approve,
 		RequestChanges: c.Verdict.RequestChanges,
 	}
+}
+
+func (c Config) identity() reviewkit.Identity {
+	return reviewkit.Identity{Logins: slices.Clone(c.Logins)}
 }
 
 func (c Config) modelLimits() llm.Limits {
@@ -120,38 +163,4 @@ func (c Config) enabledReviewers(picker modelPicker) ([]review.Reviewer, error) 
 		reviewers = append(reviewers, review.Reviewer{Name: r.Name, Prompt: r.Prompt, Focus: r.Focus, Model: model, Temperature: r.Temperature})
 	}
 	return reviewers, nil
-}
-
-// modelPicker gives agents that name the same model the same value, which lets
-// the engine share a prompt cache between them.
-type modelPicker struct {
-	source *document
-	models Models
-	made   map[string]llm.LLM
-}
-
-func (c Config) newPicker(models Models) modelPicker {
-	return modelPicker{source: documentOf(c.Source), models: models, made: map[string]llm.LLM{}}
-}
-
-// pick returns the agent's own model, or nil. It refuses an agent that cannot
-// run as configured.
-func (p modelPicker) pick(agent keyedAgent) (llm.LLM, error) {
-	switch {
-	case agent.awaitsPrompt():
-		return nil, p.source.wrap(reviewkit.Errorf(reviewkit.ErrInvalid, "%s.promptFile was never read: load the config, or set Prompt", agent.path))
-	case !agent.Enabled || agent.Model == "":
-		return nil, nil
-	case p.models == nil:
-		return nil, p.source.wrap(reviewkit.Errorf(reviewkit.ErrInvalid, "%s.model is %q: pass a Models function that makes it", agent.path, agent.Model))
-	}
-	model, ok := p.made[agent.Model]
-	if !ok {
-		var err error
-		if model, err = p.models(agent.Model); err != nil {
-			return nil, p.source.wrap(fmt.Errorf("%s.model: %w", agent.path, err))
-		}
-		p.made[agent.Model] = model
-	}
-	return model, nil
 }

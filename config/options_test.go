@@ -1,6 +1,8 @@
 package config_test
 
 import (
+	"errors"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +13,7 @@ import (
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/config"
 	"github.com/reviewkit/reviewkit/llm"
+	"github.com/reviewkit/reviewkit/mention"
 	"github.com/reviewkit/reviewkit/resolution"
 	"github.com/reviewkit/reviewkit/review"
 )
@@ -22,7 +25,7 @@ type namedModel struct {
 
 func reviewOptions(t *testing.T, text string) review.Options {
 	t.Helper()
-	opts, err := mustLoad(t, text).ReviewOptions(nil)
+	opts, _, err := mustLoad(t, text).ReviewOptions(nil)
 	require.NoError(t, err)
 	return opts
 }
@@ -37,12 +40,13 @@ func reviewerNames(reviewers []review.Reviewer) []string {
 
 func TestEveryReviewKeyReachesTheEngine(t *testing.T) {
 	var asked []string
-	opts, err := mustLoad(t, everyKey).ReviewOptions(func(name string) (llm.LLM, error) {
+	opts, model, err := mustLoad(t, everyKey).ReviewOptions(func(name string) (llm.LLM, error) {
 		asked = append(asked, name)
 		return namedModel{name: name}, nil
 	})
 	require.NoError(t, err)
-	assert.Equal(t, []string{"openai/big", "anthropic/judge"}, asked)
+	assert.Equal(t, []string{"openai/big", "anthropic/judge", "anthropic/default"}, asked)
+	assert.Equal(t, namedModel{name: "anthropic/default"}, model)
 	assert.Equal(t, review.Options{
 		Reviewers: []review.Reviewer{
 			{Name: "security", Focus: "Zugriffsprüfung 🔒", Model: namedModel{name: "openai/big"}, Temperature: new(0.0)},
@@ -65,7 +69,7 @@ func TestEveryReviewKeyReachesTheEngine(t *testing.T) {
 
 func TestDefaultsAreThoseOfTheEngine(t *testing.T) {
 	opts := reviewOptions(t, "")
-	assert.Equal(t, reviewerNames(review.Builtin()), reviewerNames(opts.Reviewers))
+	assert.Equal(t, reviewerNames(review.BuiltinReviewers()), reviewerNames(opts.Reviewers))
 	assert.Zero(t, opts.Verifier)
 	assert.Equal(t, review.EffortNormal, opts.Effort)
 	assert.Equal(t, reviewkit.SeveritySuggestion, opts.MinSeverity)
@@ -94,7 +98,7 @@ func TestLoginThatCouldNeverMatchIsRefused(t *testing.T) {
 }
 
 func TestDisablingBuiltinReviewersKeepsTheOthers(t *testing.T) {
-	builtin := reviewerNames(review.Builtin())
+	builtin := reviewerNames(review.BuiltinReviewers())
 	opts := reviewOptions(t, `{"reviewers": [{"name": "`+builtin[0]+`", "enabled": false}]}`)
 	assert.Equal(t, builtin[1:], reviewerNames(opts.Reviewers))
 }
@@ -121,13 +125,13 @@ func TestContextKeyTurnsOnWholeFiles(t *testing.T) {
 
 func TestModelThatCannotBeMadeNamesItsKey(t *testing.T) {
 	cfg := mustLoad(t, everyKey)
-	_, err := cfg.ReviewOptions(func(string) (llm.LLM, error) {
+	_, _, err := cfg.ReviewOptions(func(string) (llm.LLM, error) {
 		return nil, reviewkit.Errorf(reviewkit.ErrUnauthorized, "set a key")
 	})
 	require.ErrorIs(t, err, reviewkit.ErrUnauthorized)
 	require.ErrorContains(t, err, "reviewers[0].model: set a key")
 
-	_, err = cfg.ReviewOptions(nil)
+	_, _, err = cfg.ReviewOptions(nil)
 	require.ErrorIs(t, err, reviewkit.ErrInvalid)
 }
 
@@ -136,7 +140,7 @@ func TestSettingsMadeInCodeAreNotDroppedSilently(t *testing.T) {
 	unread.Verifier.PromptFile = "p.md"
 	nobody.Reviewers = []config.Reviewer{{Name: "sql"}}
 	for _, cfg := range []config.Config{unread, nobody} {
-		_, err := cfg.ReviewOptions(nil)
+		_, _, err := cfg.ReviewOptions(nil)
 		require.ErrorIs(t, err, reviewkit.ErrInvalid)
 	}
 }
@@ -162,20 +166,40 @@ func TestEveryResolutionKeyReachesTheEngine(t *testing.T) {
 	assert.ErrorContains(t, err, "resolution.promptFile was never read")
 }
 
-func TestACheckThatIsDisabledOrNamesNoModelMakesNone(t *testing.T) {
-	for _, text := range []string{everyKey, `{"defaults": {"model": "openai/big"}}`} {
-		_, model, err := mustLoad(t, text).ResolutionOptions(nil)
-		require.NoError(t, err)
-		assert.Nil(t, model)
-	}
+func TestEveryMentionKeyReachesTheEngine(t *testing.T) {
+	opts, _, err := mustLoad(t, `{"mention": {"prompt": "Be brief.", "temperature": 1}, "ignore": ["private/"], "language": "Deutsch",
+		"limits": {"maxTokens": 9000}, "logins": ["alice"]}`).MentionOptions(nil)
+	require.NoError(t, err)
+	assert.Equal(t, mention.Options{
+		Prompt: "Be brief.", Temperature: new(1.0), Ignore: []string{"private/"}, Language: "Deutsch",
+		Limits: llm.Limits{MaxTokens: 9000, MaxConcurrent: 16}, Identity: reviewkit.Identity{Logins: []string{"alice"}},
+	}, opts)
 }
 
-func TestTheScheduleFollowsTheTriggerAndTheSwitch(t *testing.T) {
-	for keys, want := range map[string]resolution.Schedule{
-		``:                        {Mode: resolution.ModeFirstPush},
-		`"trigger": "on-request"`: {Mode: resolution.ModeOnRequest},
-		`"trigger": "all-pushes", "enabled": false`: {Mode: resolution.ModeAllPushes, NoChecks: true},
+func TestEachEngineGetsItsOwnModelOrElseTheDefault(t *testing.T) {
+	const big, small = `"openai/big"`, `"openai/small"`
+	for text, want := range map[string]string{
+		`{}`: `"" "" "" ""`,
+		`{"defaults": {"model": ` + big + `}, "mention": {"model": ` + small + `}}`:                    big + " " + big + " " + small + " " + big,
+		`{"defaults": {"model": ` + big + `}, "resolution": {"model": ` + small + `}}`:                 big + " " + small + " " + big + " " + big,
+		`{"resolution": {"model": ` + small + `, "enabled": false}}`:                                   `"" "" "" ""`,
+		`{"reviewers": [{"name": "sql", "model": ` + big + `}], "verifier": {"model": ` + small + `}}`: `none "" "" ""`,
 	} {
-		assert.Equal(t, want, mustLoad(t, `{"resolution": {`+keys+`}}`).Schedule(), keys)
+		cfg, models := mustLoad(t, text), func(name string) (llm.LLM, error) { return namedModel{name: name}, nil }
+		_, reviewer, reviewErr := cfg.ReviewOptions(models)
+		_, checker, checkErr := cfg.ResolutionOptions(models)
+		_, answerer, answerErr := cfg.MentionOptions(models)
+		_, fixer, fixErr := cfg.FixOptions(models)
+		require.NoError(t, errors.Join(reviewErr, checkErr, answerErr, fixErr))
+
+		var got []string
+		for _, model := range []llm.LLM{reviewer, checker, answerer, fixer} {
+			if model == nil {
+				got = append(got, "none")
+			} else {
+				got = append(got, strconv.Quote(model.(namedModel).name))
+			}
+		}
+		assert.Equal(t, want, strings.Join(got, " "), text)
 	}
 }

@@ -12,7 +12,7 @@ var errNoReviewer = errors.New("none is enabled: enable at least one")
 
 func builtinReviewers() []Reviewer {
 	var reviewers []Reviewer
-	for _, builtin := range review.Builtin() {
+	for _, builtin := range review.BuiltinReviewers() {
 		reviewers = append(reviewers, Reviewer{Name: builtin.Name, Agent: Agent{Enabled: true}})
 	}
 	return reviewers

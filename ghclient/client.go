@@ -72,7 +72,7 @@ type Client struct {
 var (
 	_ reviewkit.Forge         = (*Client)(nil)
 	_ reviewkit.Linker        = (*Client)(nil)
-	_ reviewkit.Reactor       = (*Client)(nil)
+	_ reviewkit.Acknowledger  = (*Client)(nil)
 	_ reviewkit.CheckReporter = (*Client)(nil)
 )
 

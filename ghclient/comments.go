@@ -97,7 +97,7 @@ func (c *Client) Edit(ctx context.Context, req reviewkit.EditRequest) error {
 	return err
 }
 
-// Acknowledge implements [reviewkit.Reactor].
+// Acknowledge implements [reviewkit.Acknowledger].
 func (c *Client) Acknowledge(ctx context.Context, req reviewkit.AcknowledgeRequest) error {
 	op, err := writing("react to a comment on", req.Conversation, writeConversation)
 	if err != nil {

@@ -4,7 +4,8 @@
 // its credential reaches, on github.com, Enterprise Server or a data-residency
 // host. [OptionsFromEnv] reads the usual environment variables.
 //
-// [ReadWebhook] verifies a delivery, and [ParseWebhook] says what happened.
+// [ReadWebhook] verifies a delivery and says what happened. [ParseWebhook] reads
+// a payload that is already trusted, such as a workflow's.
 //
 // The client pages every list, waits out rate limits, spaces its writes and
 // retries reads. It never resends a write that may have landed: that is

@@ -37,9 +37,9 @@ func OptionsFromEnv(getenv func(string) string) (Options, error) {
 	return opts, nil
 }
 
-// Secrets returns the GitHub credentials in the environment, used or not, for
+// SecretsFromEnv returns the GitHub credentials in the environment, used or not, for
 // [reviewkit.Identity.Secrets].
-func Secrets(getenv func(string) string) []string {
+func SecretsFromEnv(getenv func(string) string) []string {
 	env := environment(getenv)
 	secrets := []string{
 		env.get("GITHUB_TOKEN"), env.get("GH_TOKEN"),

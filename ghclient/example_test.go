@@ -36,7 +36,7 @@ func Example() {
 }
 
 func ExampleParseWebhook() {
-	// A server gets these two from ReadWebhook.
+	// A workflow has these in GITHUB_EVENT_NAME and GITHUB_EVENT_PATH.
 	event, payload := "issue_comment", []byte(`{
 		"action": "created", "repository": {"full_name": "acme/shop"}, "issue": {"number": 3}, "sender": {"login": "alice"},
 		"comment": {"id": 1, "user": {"login": "alice"}, "body": "@reviewkit help", "created_at": "2030-01-02T03:04:05Z"}

@@ -54,7 +54,7 @@ func (e treeEntry) fileMode() reviewkit.FileMode {
 // ReadFiles implements [reviewkit.FileReader]. The revision is a commit's full
 // SHA. It takes one request for each 100 paths, and one more for each file that
 // is very large or is not UTF-8 text.
-func (c *Client) ReadFiles(ctx context.Context, req reviewkit.FilesRequest) ([]reviewkit.File, error) {
+func (c *Client) ReadFiles(ctx context.Context, req reviewkit.ReadFilesRequest) ([]reviewkit.File, error) {
 	repo, err := parseRepository(req.Repo)
 	if err = cmp.Or(err, checkCommit(req.Revision)); err != nil {
 		return nil, err

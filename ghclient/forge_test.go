@@ -68,7 +68,7 @@ func TestReadFilesAnswersAsGitDoes(t *testing.T) {
 	} {
 		h.ResetRequests()
 		req := reviewkit.ReadRequest{Revision: commit, Paths: c.paths, MaxBytes: c.maxBytes}
-		got := must(client.ReadFiles(t.Context(), reviewkit.FilesRequest{Repo: "acme/files", ReadRequest: req}))
+		got := must(client.ReadFiles(t.Context(), reviewkit.ReadFilesRequest{Repo: "acme/files", ReadRequest: req}))
 		assert.Equal(t, must(git.Read(t.Context(), req)), got)
 		assert.Len(t, got, c.files)
 		assert.Len(t, h.Requests().API(), c.requests)
@@ -78,7 +78,7 @@ func TestReadFilesAnswersAsGitDoes(t *testing.T) {
 func TestAnUnreadableRepositoryIsNotAMissingFile(t *testing.T) {
 	h := newHub(t)
 	read := func(repo, revision string) error {
-		return errorOf(h.client(asApp).ReadFiles(t.Context(), reviewkit.FilesRequest{
+		return errorOf(h.client(asApp).ReadFiles(t.Context(), reviewkit.ReadFilesRequest{
 			Repo: repo, ReadRequest: reviewkit.ReadRequest{Revision: revision, Paths: []string{notes}},
 		}))
 	}

@@ -137,8 +137,8 @@ func TestABadEnvironmentNamesTheCureAndNoSecret(t *testing.T) {
 }
 
 func TestSecretsListsEveryCredential(t *testing.T) {
-	assert.Empty(t, ghclient.Secrets(env{"GITHUB_APP_ID": "12"}.get))
-	assert.ElementsMatch(t, []string{"a", "b", "c", "d", strings.TrimSpace(string(appKeyPEM()))}, ghclient.Secrets(env{
+	assert.Empty(t, ghclient.SecretsFromEnv(env{"GITHUB_APP_ID": "12"}.get))
+	assert.ElementsMatch(t, []string{"a", "b", "c", "d", strings.TrimSpace(string(appKeyPEM()))}, ghclient.SecretsFromEnv(env{
 		"GITHUB_TOKEN": "a", "GH_TOKEN": "b", "GITHUB_APP_PRIVATE_KEY": "c", "GITHUB_WEBHOOK_SECRET": "d",
 		"GITHUB_APP_PRIVATE_KEY_FILE": keyFile(t),
 	}.get))

@@ -253,12 +253,12 @@ func TestAWriteLandsOnceThroughAnyFault(t *testing.T) {
 		fault ghtest.Fault
 		want  error
 	}{
-		{ghtest.Fault{Kind: ghtest.PrimaryLimit, RetryAfter: time.Hour}, nil}, // The token expires meanwhile.
-		{ghtest.Fault{Kind: ghtest.PrimaryLimit, Status: http.StatusTooManyRequests}, nil},
-		{ghtest.Fault{Kind: ghtest.SecondaryLimit, RetryAfter: time.Minute}, nil},
-		{ghtest.Fault{Kind: ghtest.AbuseLimit}, nil},
-		{ghtest.Fault{Kind: ghtest.ServerError, After: true}, reviewkit.ErrUnknownOutcome},
-		{ghtest.Fault{Kind: ghtest.Disconnect, After: true}, reviewkit.ErrUnknownOutcome},
+		{ghtest.Fault{Kind: ghtest.FaultPrimaryLimit, RetryAfter: time.Hour}, nil}, // The token expires meanwhile.
+		{ghtest.Fault{Kind: ghtest.FaultPrimaryLimit, Status: http.StatusTooManyRequests}, nil},
+		{ghtest.Fault{Kind: ghtest.FaultSecondaryLimit, RetryAfter: time.Minute}, nil},
+		{ghtest.Fault{Kind: ghtest.FaultAbuseLimit}, nil},
+		{ghtest.Fault{Kind: ghtest.FaultServerError, After: true}, reviewkit.ErrUnknownOutcome},
+		{ghtest.Fault{Kind: ghtest.FaultDisconnect, After: true}, reviewkit.ErrUnknownOutcome},
 	} {
 		h.Inject(test.fault)
 		require.ErrorIs(t, h.post(client), test.want, i)

@@ -19,40 +19,36 @@ import (
 // maxWebhookBytes is the most that GitHub sends.
 const maxWebhookBytes = 25 << 20
 
-// Delivery is a webhook whose signature is good.
-type Delivery struct {
-	// ID is the same on a redelivery.
-	ID string
-	// Event and Payload, which is JSON, are the arguments of [ParseWebhook].
-	Event   string
-	Payload []byte
-}
-
-// ReadWebhook reads a JSON or form delivery and verifies its SHA-256 signature.
+// ReadWebhook verifies the SHA-256 signature of a JSON or form delivery, and
+// parses it as [ParseWebhook] does.
+//
 // A missing or wrong signature is [reviewkit.ErrUnauthorized], and a body over
 // 25 MB [reviewkit.ErrTooLarge]. Any other fault, an empty secret included, is
 // [reviewkit.ErrInvalid].
-func ReadWebhook(r *http.Request, secret string) (Delivery, error) {
+func ReadWebhook(r *http.Request, secret string) (reviewkit.Delivery, error) {
 	if secret == "" {
-		return Delivery{}, invalid("no webhook can be verified without a secret; set GITHUB_WEBHOOK_SECRET to the one in the webhook's settings")
+		return reviewkit.Delivery{}, invalid("no webhook can be verified without a secret; set GITHUB_WEBHOOK_SECRET to the one in the webhook's settings")
 	}
 	digits, named := strings.CutPrefix(r.Header.Get("X-Hub-Signature-256"), "sha256=")
 	signature, err := hex.DecodeString(digits)
 	if !named || err != nil || len(signature) != sha256.Size {
-		return Delivery{}, reviewkit.Errorf(reviewkit.ErrUnauthorized,
+		return reviewkit.Delivery{}, reviewkit.Errorf(reviewkit.ErrUnauthorized,
 			"the webhook has no SHA-256 signature in X-Hub-Signature-256; give it a secret in its settings on GitHub")
 	}
 	body, err := readSigned(r, secret, signature)
 	if err != nil {
-		return Delivery{}, err
+		return reviewkit.Delivery{}, err
 	}
 
-	delivery := Delivery{ID: r.Header.Get("X-GitHub-Delivery"), Event: r.Header.Get("X-GitHub-Event")}
+	delivery := reviewkit.Delivery{ID: r.Header.Get("X-GitHub-Delivery"), Event: r.Header.Get("X-GitHub-Event")}
 	if delivery.ID == "" || delivery.Event == "" {
-		return Delivery{}, invalid("the webhook lacks X-GitHub-Event or X-GitHub-Delivery; let both headers through any proxy")
+		return reviewkit.Delivery{}, invalid("the webhook lacks X-GitHub-Event or X-GitHub-Delivery; let both headers through any proxy")
 	}
 	if delivery.Payload, err = payloadOf(r.Header.Get("Content-Type"), body); err != nil {
-		return Delivery{}, err
+		return reviewkit.Delivery{}, err
+	}
+	if delivery.Activity, err = ParseWebhook(delivery.Event, delivery.Payload); err != nil {
+		return reviewkit.Delivery{}, err
 	}
 	return delivery, nil
 }

@@ -34,7 +34,7 @@ func vectorRequest(t *testing.T, body io.Reader) *http.Request {
 }
 
 func TestGitHubsTestVectorVerifies(t *testing.T) {
-	assert.Equal(t, ghclient.Delivery{ID: "1", Event: "ping", Payload: []byte(vectorBody)},
+	assert.Equal(t, reviewkit.Delivery{ID: "1", Event: "ping", Payload: []byte(vectorBody)},
 		must(ghclient.ReadWebhook(vectorRequest(t, strings.NewReader(vectorBody)), vectorSecret)))
 }
 
@@ -44,7 +44,9 @@ func TestJSONAndFormDeliveriesReadAlike(t *testing.T) {
 	sent := h.LastDelivery("issue_comment")
 	for _, form := range []bool{false, true} {
 		req := must(sent.Request(t.Context(), ghtest.Webhook{URL: h.URL, Secret: canary, Form: form}))
-		assert.Equal(t, ghclient.Delivery{ID: sent.ID, Event: sent.Event, Payload: sent.Payload}, must(ghclient.ReadWebhook(req, canary)))
+		delivery := must(ghclient.ReadWebhook(req, canary))
+		assert.Equal(t, reviewkit.Delivery{ID: sent.ID, Activity: delivery.Activity, Event: sent.Event, Payload: sent.Payload}, delivery)
+		assert.Equal(t, "a+b & 100% größe", delivery.Activity.Comment.Body)
 	}
 }
 

@@ -72,7 +72,7 @@ func (s *ThreadStore) Link(req reviewkit.LinkRequest) string {
 	return fmt.Sprintf("%s#L%d-L%d", link, req.StartLine, req.Line)
 }
 
-// Acknowledge implements [reviewkit.Reactor].
+// Acknowledge implements [reviewkit.Acknowledger].
 func (s *ThreadStore) Acknowledge(ctx context.Context, req reviewkit.AcknowledgeRequest) error {
 	return s.write(ctx, func() error {
 		c := s.host.conversation(req.Conversation)

@@ -39,9 +39,9 @@ func (t storeTest) linksDiffer() {
 }
 
 func (t storeTest) acknowledgesTwice() {
-	reactor := optional[reviewkit.Reactor](t)
+	acknowledger := optional[reviewkit.Acknowledger](t)
 	acknowledge := func(id string) error {
-		return reactor.Acknowledge(t.Context(), reviewkit.AcknowledgeRequest{Conversation: t.pr.Conversation, CommentID: id})
+		return acknowledger.Acknowledge(t.Context(), reviewkit.AcknowledgeRequest{Conversation: t.pr.Conversation, CommentID: id})
 	}
 	for _, id := range []string{t.post("", "top").ID, t.startThread().Comments[0].ID, t.submit(reviewkit.VerdictComment).ID} {
 		require.NoError(t, acknowledge(id))

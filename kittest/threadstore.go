@@ -18,7 +18,7 @@ const hostURL = "https://host.example/"
 
 // ThreadStore is a code host in memory, as one account sees it. It is a
 // [reviewkit.ThreadStore], a [reviewkit.DiscussionReader], a [reviewkit.Linker], a
-// [reviewkit.Reactor], a [reviewkit.PullRequestFinder] and a [reviewkit.CheckReporter].
+// [reviewkit.Acknowledger], a [reviewkit.PullRequestFinder] and a [reviewkit.CheckReporter].
 //
 // Every conversation exists, as an issue until [ThreadStore.SetPullRequest]
 // names it, and every account may write. The store knows no diff, so it takes a

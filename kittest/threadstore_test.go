@@ -53,7 +53,7 @@ func TestThreadStoreConforms(t *testing.T) {
 	store, _ := openPullRequest()
 	assert.Implements(t, (*interface {
 		reviewkit.Linker
-		reviewkit.Reactor
+		reviewkit.Acknowledger
 		reviewkit.PullRequestFinder
 		reviewkit.CheckReporter
 	})(nil), store)

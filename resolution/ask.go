@@ -43,7 +43,7 @@ func (submission) Validate() error { return nil }
 
 func newForm() agent.Form[submission] {
 	return agent.NewForm[submission]("submit_results", "Submit a result for every finding. This ends the task.", "results",
-		agent.Enum{Property: "status", Values: []string{string(Fixed), string(PartiallyFixed), string(NotFixed)}})
+		agent.Enum{Property: "status", Values: []string{string(StatusFixed), string(StatusPartiallyFixed), string(StatusNotFixed)}})
 }
 
 // batch is the findings of one call.
@@ -110,20 +110,20 @@ func (j *job) askWithin(ctx context.Context, items []*item, room int) error {
 // judge takes the model's word only as far as git bears it out.
 func (i *item) judge(answers []answer) {
 	if len(answers) == 0 || slices.ContainsFunc(answers, func(a answer) bool { return a.status() != answers[0].status() }) {
-		i.settle(NotFixed, "The model gave no clear result for this finding.")
+		i.settle(StatusNotFixed, "The model gave no clear result for this finding.")
 		return
 	}
 	status, explanation := answers[0].status(), strings.TrimSpace(answers[0].Explanation)
-	if status != Fixed && status != PartiallyFixed {
-		if status != NotFixed || explanation == "" {
+	if status != StatusFixed && status != StatusPartiallyFixed {
+		if status != StatusNotFixed || explanation == "" {
 			explanation = "The changes do not show a fix."
 		}
-		i.settle(NotFixed, explanation)
+		i.settle(StatusNotFixed, explanation)
 		return
 	}
 	line, confirmed := i.proof.confirm(answers[0].Evidence, i.entry.Path)
 	if !confirmed {
-		i.settle(NotFixed, "The model saw a fix, but its evidence is not a line that has changed since the finding.")
+		i.settle(StatusNotFixed, "The model saw a fix, but its evidence is not a line that has changed since the finding.")
 		return
 	}
 	i.settle(status, explanation)

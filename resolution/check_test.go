@@ -16,25 +16,10 @@ import (
 	"github.com/reviewkit/reviewkit/resolution"
 )
 
-func TestScheduleTable(t *testing.T) {
-	const none, review, both = "", "review", "review and check"
-	for mode, row := range map[resolution.Mode][3]string{
-		"":                       {review, none, both},
-		resolution.ModeFirstPush: {review, none, both},
-		resolution.ModeAllPushes: {review, both, both},
-		resolution.ModeOnRequest: {none, none, both},
-	} {
-		for i, trigger := range []resolution.Trigger{resolution.TriggerOpened, resolution.TriggerPush, resolution.TriggerRequest} {
-			assert.Equal(t, resolution.Work{Review: row[i] != none, Check: row[i] == both}, resolution.Schedule{Mode: mode}.On(trigger), "%s %s", mode, trigger)
-			assert.Equal(t, resolution.Work{Review: row[i] != none}, resolution.Schedule{Mode: mode, NoChecks: true}.On(trigger), "%s %s", mode, trigger)
-		}
-	}
-}
-
 func TestNoCallWhenNothingHasChanged(t *testing.T) {
 	p := reviewed(t, nil, files{"a.go": risky}, risky)
 	writes := p.store.Writes()
-	calls := func() int { return p.check(says(resolution.NotFixed, "")).Usage.Calls }
+	calls := func() int { return p.check(says(resolution.StatusNotFixed, "")).Usage.Calls }
 
 	assert.Zero(t, calls(), "since the comment")
 	assert.Equal(t, writes, p.store.Writes())
@@ -51,12 +36,12 @@ func TestNoCallWhenNothingHasChanged(t *testing.T) {
 func TestRevertToACheckedStateIsChecked(t *testing.T) {
 	p := reviewed(t, nil, files{"a.go": risky}, risky)
 	p.push(files{"b.go": "b()\n"})
-	p.check(says(resolution.NotFixed, ""))
+	p.check(says(resolution.StatusNotFixed, ""))
 	p.push(files{"b.go": "b()\nleak(key)\n"})
 	p.review("b.go→leak(key)")
 	p.push(files{"b.go": "b()\n"})
 
-	assert.Equal(t, resolution.Fixed, p.check(says(resolution.Fixed, "leak(key)")).Results[1].Status)
+	assert.Equal(t, resolution.StatusFixed, p.check(says(resolution.StatusFixed, "leak(key)")).Results[1].Status)
 }
 
 func TestPromptHoldsWhatTheModelNeeds(t *testing.T) {
@@ -68,7 +53,7 @@ func TestPromptHoldsWhatTheModelNeeds(t *testing.T) {
 		"a.go": deleted, "z.go": filler("n", 1500) + filler("a", 900) + guard + risky + filler("b", 900),
 		"bulk.go": filler("bulk", 3000), "zz/cart.go": "// An empty cart has no items to divide by.\n", "prod.env": "KEY=PINEAPPLE\n",
 	})
-	result := p.check(says(resolution.NotFixed, ""))
+	result := p.check(says(resolution.StatusNotFixed, ""))
 
 	assert.Equal(t, "z.go:2402", fmt.Sprintf("%s:%d", result.Results[0].Path, result.Results[0].Line))
 	for _, want := range []string{
@@ -91,7 +76,7 @@ func TestOneCallForAllUnlessTheyDoNotFit(t *testing.T) {
 			if len(llmtest.Prompt(req)) > window {
 				return llm.Response{}, llm.ErrContextOverflow
 			}
-			return says(resolution.Fixed, guard)(ctx, req)
+			return says(resolution.StatusFixed, guard)(ctx, req)
 		})
 
 		assert.Equal(t, wantCalls, result.Usage.Calls)
@@ -110,7 +95,7 @@ func TestFailedCheckLeavesThreadsAsTheyAreAndIsTriedAgain(t *testing.T) {
 	require.NoError(t, err)
 	assert.False(t, p.threads()[0].Resolved)
 
-	assert.Equal(t, resolution.Fixed, p.check(says(resolution.Fixed, guard)).Results[0].Status)
+	assert.Equal(t, resolution.StatusFixed, p.check(says(resolution.StatusFixed, guard)).Results[0].Status)
 }
 
 func TestFindingInAnIgnoredFileReachesNoModel(t *testing.T) {
@@ -118,7 +103,7 @@ func TestFindingInAnIgnoredFileReachesNoModel(t *testing.T) {
 	p.push(files{"a.go": guard + risky, "b.go": guard})
 	p.opts.Ignore = []string{"a.go"}
 
-	assert.Zero(t, p.check(says(resolution.Fixed, guard)).Usage.Calls)
+	assert.Zero(t, p.check(says(resolution.StatusFixed, guard)).Usage.Calls)
 }
 
 func TestBadOptionsAreRefused(t *testing.T) {

@@ -59,7 +59,7 @@ func (j *job) loadCode(ctx context.Context, items []*item) ([]*item, error) {
 			return false
 		}
 		if item.recallFromQuote(now); item.proof.empty() {
-			item.settle(NotFixed, "Its commit is gone, and the code that it quotes shows no change.")
+			item.settle(StatusNotFixed, "Its commit is gone, and the code that it quotes shows no change.")
 		}
 		return item.proof.empty()
 	})

@@ -27,7 +27,7 @@ func TestACheckAndItsPublicationMakeEachDiffOnce(t *testing.T) {
 	p := reviewed(t, nil, files{"a.go": risky}, risky)
 	p.push(files{"a.go": guard + risky})
 	counter := &diffCounter{Workspace: p.repo}
-	engine, err := resolution.New(llmtest.New(says(resolution.Fixed, guard)), counter, p.opts)
+	engine, err := resolution.New(llmtest.New(says(resolution.StatusFixed, guard)), counter, p.opts)
 	require.NoError(t, err)
 
 	result, err := engine.Check(t.Context(), p.store, resolution.Request{PullRequest: p.pr})
@@ -41,7 +41,7 @@ func TestACheckAndItsPublicationMakeEachDiffOnce(t *testing.T) {
 func TestAResultIsPublishedAfterBeingStored(t *testing.T) {
 	p := reviewed(t, nil, files{"a.go": risky}, risky)
 	p.push(files{"a.go": guard + risky})
-	engine := p.engine(says(resolution.Fixed, guard))
+	engine := p.engine(says(resolution.StatusFixed, guard))
 	result, err := engine.Check(t.Context(), p.store, resolution.Request{PullRequest: p.pr})
 	require.NoError(t, err)
 

@@ -108,7 +108,7 @@ type Request struct {
 // has changed since it was raised or last checked.
 //
 // The error is nil exactly when every finding could be judged. The Result is
-// usable either way: a finding that was not judged is [NotFixed].
+// usable either way: a finding that was not judged is [StatusNotFixed].
 func (e *Engine) Check(ctx context.Context, store reviewkit.ThreadStore, req Request) (Result, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, e.opts.Timeout,
 		fmt.Errorf("the check passed its ceiling of %s: %w", e.opts.Timeout, context.DeadlineExceeded))

@@ -52,10 +52,10 @@ func TestOnlyALineThatReallyChangedIsEvidence(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := reviewed(t, nil, files{"a.go": before, "a.py": "if x:\n    y()\nz()\n"}, risky)
 			p.push(tc.push)
-			result := p.check(says(resolution.Fixed, tc.evidence))
+			result := p.check(says(resolution.StatusFixed, tc.evidence))
 
 			assert.Len(t, p.model.Requests(), 1)
-			assert.Equal(t, tc.closes, result.Results[0].Status == resolution.Fixed, result.Results[0].Explanation)
+			assert.Equal(t, tc.closes, result.Results[0].Status == resolution.StatusFixed, result.Results[0].Explanation)
 			assert.Equal(t, tc.closes, p.threads()[0].Resolved)
 			assert.Equal(t, tc.closes, len(p.replies()) == 1)
 		})
@@ -77,7 +77,7 @@ func TestUnclearResultLeavesAFindingOpen(t *testing.T) {
 			p.push(files{"a.go": guard + risky})
 			result := p.check(llmtest.Sequence(llmtest.Text(`{"results": [` + results + `]}`)))
 
-			assert.Equal(t, resolution.NotFixed, result.Results[0].Status)
+			assert.Equal(t, resolution.StatusNotFixed, result.Results[0].Status)
 			assert.Empty(t, p.replies())
 		})
 	}
@@ -103,16 +103,16 @@ func TestLostCommitFallsBackOnTheQuotedCode(t *testing.T) {
 		want              resolution.Status
 		calls             int
 	}{
-		"quoted line is gone": {filler("a", 3) + other, risky, resolution.Fixed, 1},
-		"unprovable addition": {filler("a", 3) + other, other, resolution.NotFixed, 1},
-		"code still stands":   {filler("a", 3) + risky + guard, guard, resolution.NotFixed, 0},
+		"quoted line is gone": {filler("a", 3) + other, risky, resolution.StatusFixed, 1},
+		"unprovable addition": {filler("a", 3) + other, other, resolution.StatusNotFixed, 1},
+		"code still stands":   {filler("a", 3) + risky + guard, guard, resolution.StatusNotFixed, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := reviewed(t, nil, files{"a.go": filler("a", 3) + risky}, risky)
 			workspace := amnesiac{p.repo, p.pr.Change.Head}
 			p.pr.Change.Head = p.pr.Change.Base
 			p.push(files{"a.go": tc.content})
-			model := llmtest.New(says(resolution.Fixed, tc.evidence))
+			model := llmtest.New(says(resolution.StatusFixed, tc.evidence))
 			engine, err := resolution.New(model, workspace, p.opts)
 			require.NoError(t, err)
 			result, err := engine.Check(t.Context(), p.store, resolution.Request{PullRequest: p.pr})
@@ -130,7 +130,7 @@ func FuzzEvidenceIsAlwaysAChangedLine(f *testing.F) {
 	f.Fuzz(func(t *testing.T, evidence string) {
 		p := reviewed(t, nil, files{"a.go": risky}, risky)
 		p.push(files{"a.go": guard + risky})
-		if judgement := p.check(says(resolution.Fixed, evidence[:min(len(evidence), 2000)])).Results[0]; judgement.Status != resolution.NotFixed {
+		if judgement := p.check(says(resolution.StatusFixed, evidence[:min(len(evidence), 2000)])).Results[0]; judgement.Status != resolution.StatusNotFixed {
 			assert.Equal(t, strings.TrimSpace(guard), judgement.Evidence)
 		}
 	})

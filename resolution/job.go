@@ -99,7 +99,7 @@ func (j *job) gather(ctx context.Context, store reviewkit.ThreadStore) (err erro
 	for _, e := range entries {
 		j.items = append(j.items, &item{entry: e, judgement: Judgement{
 			FindingID: e.ID, ThreadID: e.ThreadID, URL: e.URL, Path: e.Path, Line: e.Line, Title: e.Title, Since: e.Origin.Commit,
-			Status: NotFixed, Explanation: "The check did not finish.",
+			Status: StatusNotFixed, Explanation: "The check did not finish.",
 		}})
 	}
 	return nil
@@ -113,16 +113,16 @@ func (j *job) triage(ctx context.Context, item *item) (needsModel bool, err erro
 	case err != nil:
 		return false, err
 	case e.State == reviewkit.StateFixed:
-		item.settle(Fixed, "This is already closed as fixed.")
+		item.settle(StatusFixed, "This is already closed as fixed.")
 	case e.State == reviewkit.StateDeclined:
-		item.settle(NotFixed, "This was declined, so there is nothing to check.")
+		item.settle(StatusNotFixed, "This was declined, so there is nothing to check.")
 	case hold != "":
-		item.settle(NotFixed, hold)
+		item.settle(StatusNotFixed, hold)
 	case state.Closing.Commit == j.head() && slices.Contains(state.Closing.IDs, e.ID),
 		e.Last.Outcome == ledger.OutcomeFixed && e.Last.Commit == j.head():
-		item.settle(Fixed, "An earlier check found this fixed, but its thread is still open.")
+		item.settle(StatusFixed, "An earlier check found this fixed, but its thread is still open.")
 	case j.ignore.Match(e.Path) || j.ignore.Match(e.Origin.Path):
-		item.settle(NotFixed, "Its file is ignored, so no model may read it.")
+		item.settle(StatusNotFixed, "Its file is ignored, so no model may read it.")
 	default:
 		return j.hasNews(ctx, item)
 	}
@@ -137,7 +137,7 @@ func (j *job) hasNews(ctx context.Context, item *item) (news bool, err error) {
 		return false, err
 	}
 	if !item.period.gone && item.period.proof.empty() {
-		item.settle(NotFixed, "No code has changed since this was raised.")
+		item.settle(StatusNotFixed, "No code has changed since this was raised.")
 		return false, nil
 	}
 	checks := []string{e.Told.Commit}
@@ -153,8 +153,8 @@ func (j *job) hasNews(ctx context.Context, item *item) (news bool, err error) {
 			return false, err
 		}
 		if !period.gone && len(period.files) == 0 {
-			status := map[ledger.Outcome]Status{ledger.OutcomePartial: PartiallyFixed}[e.Told.Outcome]
-			item.settle(cmp.Or(status, NotFixed), "No code has changed since the last check.")
+			status := map[ledger.Outcome]Status{ledger.OutcomePartial: StatusPartiallyFixed}[e.Told.Outcome]
+			item.settle(cmp.Or(status, StatusNotFixed), "No code has changed since the last check.")
 			return false, nil
 		}
 	}

@@ -63,9 +63,9 @@ func (p publication) run(ctx context.Context) error {
 			return err
 		}
 		if hold != "" {
-			judgement.Status, judgement.Explanation = NotFixed, hold
+			judgement.Status, judgement.Explanation = StatusNotFixed, hold
 		}
-		if judgement.Status == Fixed && !e.State.Closed() && e.Origin.Commit == judgement.Since {
+		if judgement.Status == StatusFixed && !e.State.Closed() && e.Origin.Commit == judgement.Since {
 			fixes = append(fixes, publish.Fix{Entry: e, Detail: p.detail(judgement), Answers: p.result.CommentID})
 		} else {
 			others = append(others, judgement)
@@ -90,7 +90,7 @@ func (p publication) run(ctx context.Context) error {
 
 // reply answers for a finding that stays as it is, if there is something to say.
 func (p publication) reply(ctx context.Context, e *ledger.Entry, judgement Judgement) error {
-	if unasked := p.result.CommentID == ""; unasked && judgement.Status != PartiallyFixed {
+	if unasked := p.result.CommentID == ""; unasked && judgement.Status != StatusPartiallyFixed {
 		return nil
 	}
 	event := ledger.Event{Outcome: ledger.OutcomeNotFixed, Commit: p.head, Answers: p.result.CommentID}
@@ -101,7 +101,7 @@ func (p publication) reply(ctx context.Context, e *ledger.Entry, judgement Judge
 		event.Outcome, reply = ledger.OutcomeAnswered, "I could not check this: "+p.bot.Filter.Line(p.result.Problems[0], maxExplanationChars)+"\n\nReply \"check\" to try again."
 	case e.State.Closed():
 		event.Outcome, reply = ledger.OutcomeAnswered, "This finding is already closed."
-	case judgement.Status == PartiallyFixed:
+	case judgement.Status == StatusPartiallyFixed:
 		event.Outcome, reply = ledger.OutcomePartial, "⚠️ Partially addressed in "+ledger.ShortSHA(p.head)+": "+explanation
 	}
 	if event.Answers != "" {

@@ -16,7 +16,7 @@ import (
 func TestFixClosesThreadSummaryAndVerdict(t *testing.T) {
 	p := reviewed(t, files{"old.go": "limit := 3\n"}, files{"a.go": risky}, risky, "old.go→limit := 3")
 	p.push(files{"a.go": guard + risky})
-	result := p.check(says(resolution.Fixed, guard))
+	result := p.check(says(resolution.StatusFixed, guard))
 
 	require.Len(t, result.Results, 2)
 	assert.Empty(t, result.Results[1].ThreadID)
@@ -30,28 +30,28 @@ func TestFixClosesThreadSummaryAndVerdict(t *testing.T) {
 	assert.Equal(t, reviewkit.VerdictDismissed, reviews[0].Verdict)
 
 	writes := p.store.Writes()
-	assert.Empty(t, p.check(says(resolution.Fixed, guard)).Results)
+	assert.Empty(t, p.check(says(resolution.StatusFixed, guard)).Results)
 	assert.Equal(t, writes, p.store.Writes())
 }
 
 func TestFindingThatComesBackIsCheckedFromThere(t *testing.T) {
 	p := reviewed(t, nil, files{"a.go": risky}, risky)
 	p.push(files{"a.go": "each := mean()\n"})
-	p.check(says(resolution.Fixed, risky))
+	p.check(says(resolution.StatusFixed, risky))
 	p.push(files{"a.go": guard + risky})
 	p.review(risky)
 	p.push(files{"b.go": "b()\n"})
 
-	assert.Equal(t, resolution.NotFixed, p.check(says(resolution.Fixed, guard)).Results[0].Status, "that line was there when it came back")
+	assert.Equal(t, resolution.StatusNotFixed, p.check(says(resolution.StatusFixed, guard)).Results[0].Status, "that line was there when it came back")
 	assert.Len(t, p.replies(), 2)
 }
 
 func TestPartialFixIsToldOnceForEachStateOfTheCode(t *testing.T) {
 	p := reviewed(t, nil, files{"a.go": risky}, risky)
-	partly := says(resolution.PartiallyFixed, guard)
+	partly := says(resolution.StatusPartiallyFixed, guard)
 	p.push(files{"a.go": guard + risky})
 	p.check(partly)
-	assert.Equal(t, resolution.PartiallyFixed, p.check(partly).Results[0].Status)
+	assert.Equal(t, resolution.StatusPartiallyFixed, p.check(partly).Results[0].Status)
 	p.push(files{"unrelated.go": "x()\n"})
 	p.check(partly)
 	assert.Equal(t, []string{"⚠️ Partially addressed in " + p.threads()[0].Comments[1].Body[len("<!-- reviewkit:v1 event "):][:7] + ": Nil is left."}, p.replies())
@@ -82,7 +82,7 @@ func TestPeopleCanKeepAThreadOpen(t *testing.T) {
 			for _, reply := range tc.replies {
 				p.reply(reply[0], reply[1])
 			}
-			p.check(says(resolution.Fixed, guard))
+			p.check(says(resolution.StatusFixed, guard))
 			assert.Equal(t, tc.closes, p.threads()[0].Resolved)
 		})
 	}
@@ -91,10 +91,10 @@ func TestPeopleCanKeepAThreadOpen(t *testing.T) {
 func TestReopenedThreadStaysOpen(t *testing.T) {
 	p := reviewed(t, nil, files{"a.go": risky}, risky)
 	p.push(files{"a.go": guard + risky})
-	p.check(says(resolution.Fixed, guard))
+	p.check(says(resolution.StatusFixed, guard))
 	require.NoError(t, p.store.As("alice").Resolve(t.Context(), reviewkit.ResolveRequest{Conversation: p.pr.Conversation, ThreadID: p.threads()[0].ID, Reopen: true}))
 	p.push(files{"b.go": "b()\n"})
-	p.check(says(resolution.Fixed, guard))
+	p.check(says(resolution.StatusFixed, guard))
 
 	assert.False(t, p.threads()[0].Resolved)
 	assert.Contains(t, p.summary(), "1 open finding")
@@ -105,7 +105,7 @@ func TestObjectionDuringTheCheckIsHeeded(t *testing.T) {
 	p.push(files{"a.go": guard + risky})
 	p.check(func(ctx context.Context, req llm.Request) (llm.Response, error) {
 		p.reply("alice", "Keep this open.")
-		return says(resolution.Fixed, guard)(ctx, req)
+		return says(resolution.StatusFixed, guard)(ctx, req)
 	})
 
 	assert.False(t, p.threads()[0].Resolved)
@@ -122,14 +122,14 @@ func TestReplyGetsOneAnswerWhateverTheStatus(t *testing.T) {
 		require.Len(t, p.replies(), before+1)
 		return p.replies()[before]
 	}
-	assert.Contains(t, answer(resolution.Fixed), "No code has changed since this was raised.")
+	assert.Contains(t, answer(resolution.StatusFixed), "No code has changed since this was raised.")
 	p.push(files{"b.go": "b()\n"})
-	assert.Contains(t, answer(resolution.NotFixed), "This is still open at "+p.pr.Change.Head[:7]+". Nil is left.")
+	assert.Contains(t, answer(resolution.StatusNotFixed), "This is still open at "+p.pr.Change.Head[:7]+". Nil is left.")
 	p.push(files{"a.go": guard + risky + "other()\n"})
-	assert.Contains(t, answer(resolution.PartiallyFixed), "⚠️")
+	assert.Contains(t, answer(resolution.StatusPartiallyFixed), "⚠️")
 	p.push(files{"b.go": "c()\n"})
-	assert.Contains(t, answer(resolution.Fixed), "✅")
-	assert.Contains(t, answer(resolution.Fixed), "already closed")
+	assert.Contains(t, answer(resolution.StatusFixed), "✅")
+	assert.Contains(t, answer(resolution.StatusFixed), "already closed")
 	assert.False(t, p.threads()[1].Resolved)
 
 	_, err := p.engine(nil).Check(t.Context(), p.store, resolution.Request{PullRequest: p.pr, CommentID: "elsewhere"})
@@ -151,7 +151,7 @@ func TestKillBetweenResolvingAndReplyingIsCompleted(t *testing.T) {
 	p.review(risky)
 	p.push(files{"a.go": guard + risky})
 	fixedIn := p.pr.Change.Head[:7]
-	engine := p.engine(says(resolution.Fixed, guard))
+	engine := p.engine(says(resolution.StatusFixed, guard))
 	result, err := engine.Check(t.Context(), p.store, resolution.Request{PullRequest: p.pr})
 	require.NoError(t, err)
 	_, err = engine.Publish(t.Context(), mortal{p.store}, result)

@@ -7,9 +7,9 @@ type Status string
 
 // The statuses.
 const (
-	Fixed          Status = "FIXED"
-	PartiallyFixed Status = "PARTIALLY_FIXED"
-	NotFixed       Status = "NOT_FIXED"
+	StatusFixed          Status = "FIXED"
+	StatusPartiallyFixed Status = "PARTIALLY_FIXED"
+	StatusNotFixed       Status = "NOT_FIXED"
 )
 
 // Result is the outcome of a check. No list in its JSON is null.
@@ -44,7 +44,7 @@ type Judgement struct {
 	// asked for or not taken.
 	Explanation string `json:"explanation"`
 	// Evidence is a line that was added to or removed from EvidencePath since
-	// the finding was raised. Both are empty for [NotFixed].
+	// the finding was raised. Both are empty for [StatusNotFixed].
 	Evidence     string `json:"evidence,omitempty"`
 	EvidencePath string `json:"evidencePath,omitempty"`
 }

@@ -13,7 +13,7 @@ import (
 func TestFixThatIsUndoneBetweenReviewsIsFoundAgain(t *testing.T) {
 	p := reviewed(t, nil, files{"a.go": risky}, risky)
 	p.push(files{"a.go": guard + risky})
-	p.check(says(resolution.Fixed, guard))
+	p.check(says(resolution.StatusFixed, guard))
 	p.push(files{"a.go": risky})
 	p.review(risky)
 
@@ -30,8 +30,8 @@ func TestCheckReplyLiftsAnObjectionWithoutAPush(t *testing.T) {
 			if !answered {
 				objection = ""
 			}
-			p.ask(objection, says(resolution.NotFixed, ""))
-			p.ask(p.reply("alice", "check"), says(resolution.Fixed, guard))
+			p.ask(objection, says(resolution.StatusNotFixed, ""))
+			p.ask(p.reply("alice", "check"), says(resolution.StatusFixed, guard))
 
 			assert.True(t, p.threads()[0].Resolved)
 		})
@@ -45,7 +45,7 @@ func TestObjectionWithAnAgreeableWordHolds(t *testing.T) {
 		p := reviewed(t, nil, files{"a.go": risky}, risky)
 		p.push(files{"a.go": guard + risky})
 		p.reply("alice", objection)
-		p.check(says(resolution.Fixed, guard))
+		p.check(says(resolution.StatusFixed, guard))
 
 		assert.False(t, p.threads()[0].Resolved, objection)
 	}
@@ -54,12 +54,12 @@ func TestObjectionWithAnAgreeableWordHolds(t *testing.T) {
 func TestReopenedThreadIsNotToldThatItIsBack(t *testing.T) {
 	p := reviewed(t, nil, files{"a.go": risky}, risky)
 	p.push(files{"a.go": guard + risky})
-	p.check(says(resolution.Fixed, guard))
+	p.check(says(resolution.StatusFixed, guard))
 	require.NoError(t, p.store.As("alice").Resolve(t.Context(), reviewkit.ResolveRequest{Conversation: p.pr.Conversation, ThreadID: p.threads()[0].ID, Reopen: true}))
 	p.push(files{"a.go": guard + risky + "log()\n"})
 	p.review(risky)
 	p.push(files{"a.go": guard + risky + "log()\nflush()\n"})
-	p.check(says(resolution.Fixed, "flush()"))
+	p.check(says(resolution.StatusFixed, "flush()"))
 
 	assert.Len(t, p.replies(), 1)
 	assert.False(t, p.threads()[0].Resolved)

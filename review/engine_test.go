@@ -211,7 +211,7 @@ func TestReviewEndsAtItsCeiling(t *testing.T) {
 }
 
 func TestPanickingModelFailsOnlyItsAgent(t *testing.T) {
-	opts := review.Options{Reviewers: append(review.Builtin(), review.Reviewer{
+	opts := review.Options{Reviewers: append(review.BuiltinReviewers(), review.Reviewer{
 		Name:  "broken",
 		Model: llmtest.New(func(context.Context, llm.Request) (llm.Response, error) { panic("oops") }),
 	})}

@@ -10,7 +10,7 @@ import (
 
 // Options configure an [Engine]. The zero value works.
 type Options struct {
-	// Reviewers replace the built-in six. To add to those, append to [Builtin].
+	// Reviewers replace the built-in six. To add to those, append to [BuiltinReviewers].
 	Reviewers []Reviewer
 	Verifier  Verifier
 	// MinSeverity is the lowest severity kept. Empty keeps all.

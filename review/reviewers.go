@@ -23,9 +23,9 @@ func prompt(name string) string {
 	return strings.TrimSpace(string(content))
 }
 
-// Builtin returns the six built-in reviewers: correctness, security,
+// BuiltinReviewers returns the six built-in reviewers: correctness, security,
 // error-handling, concurrency-performance, tests and design.
-func Builtin() []Reviewer {
+func BuiltinReviewers() []Reviewer {
 	var reviewers []Reviewer
 	for _, name := range []string{"correctness", "security", "error-handling", "concurrency-performance", "tests", "design"} {
 		reviewers = append(reviewers, Reviewer{Name: name, Prompt: prompt(name)})
@@ -35,7 +35,7 @@ func Builtin() []Reviewer {
 
 // completeReviewers checks the caller's reviewers and fills in their defaults.
 func completeReviewers(given []Reviewer, model llm.LLM) ([]Reviewer, error) {
-	builtin := Builtin()
+	builtin := BuiltinReviewers()
 	reviewers := slices.Clone(given)
 	if len(reviewers) == 0 {
 		reviewers = builtin

@@ -1,9 +1,10 @@
 // Package ghbot is a GitHub bot in one call: package bot on GitHub's API, cached
 // git mirrors and the providers of package langchain.
 //
-// [New] reads the environment, and [Bot.HandleWebhook] does whatever a payload
-// calls for. A program with a queue uses [ghclient.ParseWebhook] and the three
-// steps of [bot.Bot] instead.
+// [New] reads the environment. A server gives the [Bot] the activities that
+// [ghclient.ReadWebhook] has verified: to [bot.Bot.Handle], or through a queue
+// to the three steps of [bot.Bot]. A workflow or a test, whose payload is
+// trusted, calls [Bot.HandleWebhook].
 package ghbot
 
 import (
@@ -20,6 +21,7 @@ import (
 	"github.com/reviewkit/reviewkit/config"
 	"github.com/reviewkit/reviewkit/ghclient"
 	"github.com/reviewkit/reviewkit/llm/langchain"
+	"github.com/reviewkit/reviewkit/review"
 	"github.com/reviewkit/reviewkit/workspace"
 )
 
@@ -43,11 +45,12 @@ type Options struct {
 	Notifier reviewkit.Notifier
 
 	// The rest are those of [bot.Options].
-	Model    string
-	Config   *config.Config
-	Commands []bot.Command
-	Logger   *slog.Logger
-	Clock    reviewkit.Clock
+	Model     string
+	Config    *config.Config
+	Reviewers []review.Reviewer
+	Commands  []bot.Command
+	Logger    *slog.Logger
+	Clock     reviewkit.Clock
 }
 
 // Bot serves every repository that its credential reaches and its operator
@@ -87,7 +90,7 @@ func New(opts Options) (*Bot, error) {
 		Name:     opts.setting(opts.Name, "REVIEWKIT_NAME"),
 		Secrets:  opts.secrets(host),
 		Notifier: both(client.Notifier(), opts.Notifier),
-		Model:    opts.Model, Config: opts.Config, Commands: opts.Commands, Logger: opts.Logger, Clock: opts.Clock,
+		Model:    opts.Model, Config: opts.Config, Reviewers: opts.Reviewers, Commands: opts.Commands, Logger: opts.Logger, Clock: opts.Clock,
 	})
 	if err != nil {
 		return nil, err
@@ -98,10 +101,10 @@ func New(opts Options) (*Bot, error) {
 // HandleWebhook does what a payload calls for, to the end, which can take
 // minutes. Event is its X-GitHub-Event header. The payload is trusted: one from
 // the network must come through [ghclient.ReadWebhook].
-func (b *Bot) HandleWebhook(ctx context.Context, event string, payload []byte) (bot.Outcome, error) {
+func (b *Bot) HandleWebhook(ctx context.Context, event string, payload []byte) (bot.Result, error) {
 	activity, err := ghclient.ParseWebhook(event, payload)
 	if err != nil {
-		return bot.Outcome{}, err
+		return bot.Result{}, err
 	}
 	return b.Handle(ctx, activity)
 }
@@ -141,7 +144,7 @@ func (o Options) gitHub() (ghclient.Options, error) {
 
 func (o Options) secrets(host ghclient.Options) []string {
 	own := []string{host.Token, string(host.AppPrivateKey), o.setting("", "GITHUB_WEBHOOK_SECRET"), o.setting("", "REVIEWKIT_API_TOKEN")}
-	all := slices.Concat(o.Secrets, own, ghclient.Secrets(o.Getenv), langchain.Secrets(o.Getenv))
+	all := slices.Concat(o.Secrets, own, ghclient.SecretsFromEnv(o.Getenv), langchain.SecretsFromEnv(o.Getenv))
 	return slices.DeleteFunc(all, func(secret string) bool { return secret == "" })
 }
 

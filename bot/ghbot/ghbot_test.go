@@ -71,7 +71,7 @@ func (s *shop) bot(opts ghbot.Options) *ghbot.Bot {
 	return b
 }
 
-func (s *shop) say(b *ghbot.Bot, body string) (bot.Outcome, error) {
+func (s *shop) say(b *ghbot.Bot, body string) (bot.Result, error) {
 	s.tb.Helper()
 	_, err := s.issue.Comment("alice", body)
 	require.NoError(s.tb, err)

@@ -45,7 +45,7 @@ func TestEventsFollowATaskToItsEnd(t *testing.T) {
 	assert.JSONEq(t, `{"step":"checking","message":"go test","percent":40,"output":"ok\n\nid: 99\r","status":"running"}`, data)
 	require.NoError(t, matchesSchema(t, "Event", data))
 
-	f.complete(id, bot.Outcome{})
+	f.complete(id, bot.Result{})
 	assert.Contains(t, next("data: "), `"status":"completed"`)
 	assert.Equal(t, "EOF", next("id: "))
 }
@@ -56,7 +56,7 @@ func TestEventsResumeAfterTheLastOneSeen(t *testing.T) {
 	f.change(id, func(task *bot.Task) { task.Status = bot.TaskFailed })
 	f.advance(id, reviewkit.Progress{Step: "again"})
 	resumed, ahead := f.listen("Last-Event-ID", "1"), f.listen("Last-Event-ID", "99")
-	f.complete(id, bot.Outcome{})
+	f.complete(id, bot.Result{})
 	for _, want := range []string{"2", "3", "4", "EOF"} {
 		assert.Equal(t, want, resumed("id: "), "a failure that was run again does not end the stream")
 	}
@@ -68,7 +68,7 @@ func TestEventsResumeAfterTheLastOneSeen(t *testing.T) {
 
 func TestEventsEndWithTheStatusEvenWithoutAHistory(t *testing.T) {
 	f := serve(t)
-	f.complete(f.add(bot.JobReview, "acme/shop", 7), bot.Outcome{})
+	f.complete(f.add(bot.JobReview, "acme/shop", 7), bot.Result{})
 	f.locked(func() { clear(f.updates) })
 	assert.Contains(t, f.call("GET /api/tasks/t1/events", "").body, `"status":"completed"`)
 }

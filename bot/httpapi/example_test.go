@@ -13,7 +13,7 @@ import (
 
 // A platform mounts the API and the page below a path of its own.
 func Example() {
-	handler, err := httpapi.New(newQueue(), httpapi.Options{ReadWebhook: readDelivery, Token: "s3cret"})
+	handler, err := httpapi.New(newQueue(), httpapi.Options{ReadWebhook: readDelivery, WebhookSecret: "good", Token: "s3cret"})
 	if err != nil {
 		log.Fatal(err)
 	}

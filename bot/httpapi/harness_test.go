@@ -19,22 +19,23 @@ import (
 
 const token = "test-token"
 
-// readDelivery takes an activity in JSON, signed by the word "good".
-func readDelivery(r *http.Request) (id string, activity reviewkit.Activity, err error) {
+// readDelivery takes an activity in JSON, "signed" by the secret itself.
+func readDelivery(r *http.Request, secret string) (_ reviewkit.Delivery, err error) {
+	var activity reviewkit.Activity
 	switch {
-	case r.Header.Get("Signature") != "good":
+	case r.Header.Get("Signature") != secret:
 		err = reviewkit.Errorf(reviewkit.ErrUnauthorized, "the signature is wrong")
 	case r.ContentLength > 1000:
 		err = reviewkit.Errorf(reviewkit.ErrTooLarge, "the delivery is too large")
 	case json.NewDecoder(r.Body).Decode(&activity) != nil:
 		err = reviewkit.Errorf(reviewkit.ErrInvalid, "the delivery is not JSON")
 	}
-	return r.Header.Get("Delivery"), activity, err
+	return reviewkit.Delivery{ID: r.Header.Get("Delivery"), Activity: activity}, err
 }
 
 func options() httpapi.Options {
 	return httpapi.Options{
-		ReadWebhook: readDelivery, Token: token, PollInterval: 5 * time.Millisecond,
+		ReadWebhook: readDelivery, WebhookSecret: "good", Token: token, PollInterval: 5 * time.Millisecond,
 		AllowRepo: func(repo string) bool { return strings.HasPrefix(repo, "acme/") },
 		Metrics:   http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "up 1") }),
 		FindRepo: func(_ context.Context, id int64) (string, error) {

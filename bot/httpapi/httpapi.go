@@ -1,7 +1,7 @@
 // Package httpapi serves a queue of tasks over HTTP: a webhook that fills it,
 // a JSON API with server-sent events, and a page for people.
 //
-// [New] returns all of that as one handler, and [Webhook] the webhook alone.
+// [New] returns all of that as one handler, and [NewWebhook] the webhook alone.
 // The package knows no code host and no database: it is given a [Tasks], such
 // as that of package tasks, and a function that reads a delivery.
 package httpapi
@@ -27,19 +27,32 @@ const (
 	pingTimeout          = 3 * time.Second
 )
 
-// Inbox stores deliveries.
+// Inbox stores deliveries. An implementation is safe for concurrent use.
 type Inbox interface {
-	// Deliver returns nil only once the activity is safely stored.
-	Deliver(ctx context.Context, deliveryID string, activity reviewkit.Activity) error
+	// Deliver returns nil only once the activity is safely stored, since the host
+	// does not send it again unasked. It has eight seconds. An ID may come twice.
+	Deliver(ctx context.Context, delivery reviewkit.Delivery) error
+}
+
+// InboxFunc makes an [Inbox] of a function.
+type InboxFunc func(ctx context.Context, delivery reviewkit.Delivery) error
+
+// Deliver calls f.
+func (f InboxFunc) Deliver(ctx context.Context, delivery reviewkit.Delivery) error {
+	return f(ctx, delivery)
 }
 
 // Tasks is a queue. Its errors have the kinds of package reviewkit, which
 // decide the status of a reply. It must be safe for concurrent use.
 type Tasks interface {
 	Inbox
+	// Create queues a task, which the handler has authorised.
 	Create(ctx context.Context, req bot.TaskRequest) (bot.Task, error)
+	// Get returns a task with its result, or [reviewkit.ErrNotFound].
 	Get(ctx context.Context, id string) (bot.Task, error)
+	// List returns a page of tasks, newest first, without their results.
 	List(ctx context.Context, query bot.TaskQuery) (bot.TaskPage, error)
+	// Cancel ends a task. One that has already ended is [reviewkit.ErrConflict].
 	Cancel(ctx context.Context, id string) (bot.Task, error)
 	// Updates returns a task's steps with a revision above after, oldest first.
 	Updates(ctx context.Context, id string, after int64) ([]bot.TaskUpdate, error)
@@ -49,12 +62,15 @@ type Tasks interface {
 	Ping(ctx context.Context) error
 }
 
-// Options configures a handler.
+// Options configure a handler. ReadWebhook and WebhookSecret are required.
 type Options struct {
-	// ReadWebhook authenticates and parses a delivery, and bounds its size. It is
-	// required. [reviewkit.ErrUnauthorized] is answered 401, [reviewkit.ErrTooLarge]
-	// 413 and [reviewkit.ErrInvalid] 400. An activity with no Kind is not stored.
-	ReadWebhook func(*http.Request) (deliveryID string, activity reviewkit.Activity, err error)
+	// ReadWebhook authenticates and parses a delivery, and bounds its size, as that
+	// of package ghclient does. [reviewkit.ErrUnauthorized] is answered 401,
+	// [reviewkit.ErrTooLarge] 413 and [reviewkit.ErrInvalid] 400. An activity with
+	// no Kind is not stored.
+	ReadWebhook func(r *http.Request, secret string) (reviewkit.Delivery, error)
+	// WebhookSecret is passed to ReadWebhook.
+	WebhookSecret string
 	// Token is the bearer token of the API and the metrics. If it is empty, they are off.
 	Token string
 	// FindRepo returns the name of the repository that the code host knows by id.
@@ -77,6 +93,8 @@ func (o Options) withDefaults() (Options, error) {
 	switch {
 	case o.ReadWebhook == nil:
 		return o, reviewkit.Errorf(reviewkit.ErrInvalid, "httpapi: Options.ReadWebhook is required")
+	case o.WebhookSecret == "":
+		return o, reviewkit.Errorf(reviewkit.ErrInvalid, "httpapi: Options.WebhookSecret is empty, so anyone could send events: set it to the webhook's secret")
 	case o.PollInterval < 0 || o.ClientTimeout < 0:
 		return o, reviewkit.Errorf(reviewkit.ErrInvalid, "httpapi: Options.PollInterval and Options.ClientTimeout must not be negative")
 	case strings.ContainsFunc(o.Token, func(r rune) bool { return r <= ' ' || r > '~' }):

@@ -22,9 +22,10 @@ const opened = `{"kind":"opened","conversation":{"repo":"acme/shop","number":7}}
 
 func TestNewNamesABadOption(t *testing.T) {
 	for want, opts := range map[string]httpapi.Options{
-		"ReadWebhook":  {},
-		"PollInterval": {ReadWebhook: readDelivery, PollInterval: -1},
-		"API token":    {ReadWebhook: readDelivery, Token: "secret\n"},
+		"ReadWebhook":   {},
+		"WebhookSecret": {ReadWebhook: readDelivery},
+		"PollInterval":  {ReadWebhook: readDelivery, WebhookSecret: "good", PollInterval: -1},
+		"API token":     {ReadWebhook: readDelivery, WebhookSecret: "good", Token: "secret\n"},
 	} {
 		_, err := httpapi.New(newQueue(), opts)
 		require.ErrorIs(t, err, reviewkit.ErrInvalid)
@@ -109,7 +110,7 @@ func TestWebhookStoresOnlyWhatItAccepts(t *testing.T) {
 
 func TestWebhookNeverAcceptsWhatWasNotStored(t *testing.T) {
 	q := newQueue()
-	handler, err := httpapi.Webhook(q, options())
+	handler, err := httpapi.NewWebhook(httpapi.InboxFunc(q.Deliver), options())
 	require.NoError(t, err)
 	f := &fixture{q, t, httptest.NewServer(handler)}
 	defer f.server.Close()

@@ -55,13 +55,13 @@ func (f *fixture) fill() {
 				task.Status, task.Error = bot.TaskFailed, "The pull request's branch was deleted"
 			})
 		default:
-			f.complete(id, bot.Outcome{Usage: reviewkit.Usage{InputTokens: 4000 + i*7919%30000}})
+			f.complete(id, bot.Result{Usage: reviewkit.Usage{InputTokens: 4000 + i*7919%30000}})
 		}
 	}
 	id := f.add(bot.JobReview, "acme/shop", 42)
 	f.advance(id, reviewkit.Progress{Step: "review", Message: "Read 8 changed files", Percent: 20})
 	f.advance(id, reviewkit.Progress{Step: "verify", Message: "Kept 2 of 5 findings", Percent: 80})
-	f.complete(id, bot.Outcome{
+	f.complete(id, bot.Result{
 		Usage: reviewkit.Usage{Calls: 9, InputTokens: 41200, OutputTokens: 2310},
 		Markdown: "Reviewed 3f9c2ab: 2 open findings. See the [summary](https://example.com/summary).\n\nThe change adds coupons to the checkout.\n\n" +
 			"#### critical: A coupon can make the total negative\n`cart/total.go:48`\n\nNothing bounds the discount.\n\n" +
@@ -153,7 +153,7 @@ func followsAResolve(b browser, f *fixture) {
 	b.counts(".steps li", 3)
 	b.fits("running")
 
-	f.complete(task.ID, bot.Outcome{Markdown: "Fixed **2** findings.", Resolve: &fixloop.Result{Status: "stopped"}})
+	f.complete(task.ID, bot.Result{Markdown: "Fixed **2** findings.", Resolve: &fixloop.Result{Status: "stopped"}})
 	b.sees(".prose", "Fixed 2 findings.")
 	b.sees(".badge", "Completed")
 	b.sees(".badge", "Stopped")
@@ -176,7 +176,7 @@ func startsAndCancels(b browser, _ *fixture) {
 func keepsTextAsText(b browser, f *fixture) {
 	id := f.add(bot.JobReview, "acme/"+hostile, 1)
 	f.advance(id, reviewkit.Progress{Step: hostile, Message: hostile, Output: hostile})
-	f.complete(id, bot.Outcome{Markdown: hostile, Review: &review.Result{Findings: []reviewkit.Finding{
+	f.complete(id, bot.Result{Markdown: hostile, Review: &review.Result{Findings: []reviewkit.Finding{
 		{Title: hostile, Body: hostile, Path: hostile, Code: hostile, Suggestion: hostile, URL: "javascript:window.ran=1"},
 	}}})
 	f.change(id, func(task *bot.Task) { task.Status, task.Error = bot.TaskFailed, hostile+strings.Repeat("x", 300) })

@@ -36,7 +36,7 @@ func (q *queue) locked(f func()) {
 func (q *queue) failWith(err error) { q.locked(func() { q.err = err }) }
 
 func (q *queue) add(kind bot.JobKind, repo string, number int) string {
-	task, _ := q.Create(context.Background(), bot.TaskRequest{Type: kind, Conversation: reviewkit.Conversation{Repo: repo, Number: number}})
+	task, _ := q.Create(context.Background(), bot.TaskRequest{Kind: kind, Conversation: reviewkit.Conversation{Repo: repo, Number: number}})
 	return task.ID
 }
 
@@ -53,10 +53,10 @@ func (q *queue) advance(id string, progress reviewkit.Progress) {
 	q.change(id, func(task *bot.Task) { task.Status, task.Progress, task.Attempts = bot.TaskRunning, progress, 1 })
 }
 
-func (q *queue) complete(id string, outcome bot.Outcome) {
+func (q *queue) complete(id string, outcome bot.Result) {
 	q.change(id, func(task *bot.Task) {
 		task.Status, task.Usage, task.Attempts = bot.TaskCompleted, outcome.Usage, 1
-		task.Progress = reviewkit.Progress{Step: "complete", Message: "Finished the " + string(task.Type), Percent: 100}
+		task.Progress = reviewkit.Progress{Step: "complete", Message: "Finished the " + string(task.Kind), Percent: 100}
 		task.Result, _ = json.Marshal(outcome)
 	})
 }
@@ -65,11 +65,11 @@ func (q *queue) index(id string) int {
 	return slices.IndexFunc(q.tasks, func(task bot.Task) bool { return task.ID == id })
 }
 
-func (q *queue) Deliver(_ context.Context, id string, activity reviewkit.Activity) error {
+func (q *queue) Deliver(_ context.Context, delivery reviewkit.Delivery) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if q.err == nil {
-		q.deliveries[id] = activity
+		q.deliveries[delivery.ID] = delivery.Activity
 	}
 	return q.err
 }
@@ -85,7 +85,7 @@ func (q *queue) Create(_ context.Context, req bot.TaskRequest) (bot.Task, error)
 	}
 	now := time.Date(2026, 3, 9, 9, 7*len(q.tasks), 0, 0, time.UTC)
 	task := bot.Task{
-		ID: "t" + strconv.Itoa(len(q.tasks)+1), Type: req.Type, Status: bot.TaskQueued, Revision: 1,
+		ID: "t" + strconv.Itoa(len(q.tasks)+1), Kind: req.Kind, Status: bot.TaskQueued, Revision: 1,
 		Repo: req.Conversation.Repo, Number: req.Conversation.Number, ParentID: req.ReviewTaskID, CreatedAt: now, UpdatedAt: now,
 	}
 	q.tasks = append(q.tasks, task)
@@ -112,7 +112,7 @@ func (q *queue) List(_ context.Context, query bot.TaskQuery) (bot.TaskPage, erro
 	var page bot.TaskPage
 	for _, task := range slices.Backward(tasks) {
 		if cmp.Or(query.Repo, task.Repo) != task.Repo || cmp.Or(query.Number, task.Number) != task.Number ||
-			cmp.Or(query.Type, task.Type) != task.Type || cmp.Or(query.Status, task.Status) != task.Status {
+			cmp.Or(query.Kind, task.Kind) != task.Kind || cmp.Or(query.Status, task.Status) != task.Status {
 			continue
 		}
 		if len(page.Tasks) == cmp.Or(query.Limit, 50) {

@@ -24,7 +24,7 @@ func (s *server) getReport(w http.ResponseWriter, r *http.Request) {
 	if !ok {
 		return
 	}
-	var outcome bot.Outcome
+	var outcome bot.Result
 	if len(task.Result) > 0 {
 		if err := json.Unmarshal(task.Result, &outcome); err != nil {
 			s.fail(w, r, fmt.Errorf("reading the result of task %s: %w", task.ID, err))
@@ -39,7 +39,7 @@ func (s *server) getReport(w http.ResponseWriter, r *http.Request) {
 	s.reply(w, http.StatusOK, report)
 }
 
-func openFindings(outcome bot.Outcome) []reviewkit.Finding {
+func openFindings(outcome bot.Result) []reviewkit.Finding {
 	switch {
 	case outcome.Resolve != nil:
 		return outcome.Resolve.Remaining

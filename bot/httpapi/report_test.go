@@ -25,7 +25,7 @@ type report struct {
 func render(t *testing.T, markdown string) string {
 	t.Helper()
 	q := newQueue()
-	q.complete(q.add(bot.JobReview, "acme/shop", 7), bot.Outcome{Markdown: markdown})
+	q.complete(q.add(bot.JobReview, "acme/shop", 7), bot.Result{Markdown: markdown})
 	return decode[report](t, record(t, q, http.MethodGet, "/api/tasks/t1/report", "").Body.String()).HTML
 }
 
@@ -53,7 +53,7 @@ func TestReportHoldsTheOpenFindings(t *testing.T) {
 	assert.JSONEq(t, `{"html":"","findings":[]}`, f.call("GET /api/tasks/t1/report", "").body)
 
 	findings := []reviewkit.Finding{{Severity: reviewkit.SeverityCritical, Title: "Leak", Body: "Close `f`."}}
-	for _, outcome := range []bot.Outcome{{Review: &review.Result{Findings: findings}}, {Resolve: &fixloop.Result{Remaining: findings}}} {
+	for _, outcome := range []bot.Result{{Review: &review.Result{Findings: findings}}, {Resolve: &fixloop.Result{Remaining: findings}}} {
 		f.complete(id, outcome)
 		got := decode[report](t, f.call("GET /api/tasks/t1/report", "").body)
 		require.Len(t, got.Findings, 1)

@@ -103,7 +103,7 @@ func (req createRequest) validate() error {
 func readTaskQuery(values url.Values) (bot.TaskQuery, error) {
 	query := bot.TaskQuery{
 		Repo:   values.Get("repo"),
-		Type:   bot.JobKind(values.Get("taskType")),
+		Kind:   bot.JobKind(values.Get("taskType")),
 		Status: bot.TaskStatus(values.Get("status")),
 		After:  values.Get("after"),
 	}
@@ -112,7 +112,7 @@ func readTaskQuery(values url.Values) (bot.TaskQuery, error) {
 	switch {
 	case query.Repo != "" && !repoName.MatchString(query.Repo):
 		return query, badField("repo", wantRepoName)
-	case !slices.Contains(kinds, query.Type):
+	case !slices.Contains(kinds, query.Kind):
 		return query, badField("taskType", "must be review, check, resolve, question, decline or command")
 	case !slices.Contains(statuses, query.Status):
 		return query, badField("status", "must be queued, running, completed, failed or cancelled")

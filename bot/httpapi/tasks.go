@@ -29,7 +29,7 @@ func (s *server) createTask(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	task, err := s.tasks.Create(r.Context(), bot.TaskRequest{
-		Type:         req.TaskType,
+		Kind:         req.TaskType,
 		Conversation: reviewkit.Conversation{Repo: repo, Number: req.ItemNumber},
 		ReviewTaskID: req.Params.ReviewTaskID,
 	})

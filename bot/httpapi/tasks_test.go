@@ -23,13 +23,13 @@ func TestStartsLinksAndCancelsTasks(t *testing.T) {
 	got := f.call("POST /api/tasks", reviewRequest)
 	require.Equal(t, http.StatusAccepted, got.status)
 	assert.Equal(t, "tasks/t1", got.header.Get("Location"))
-	f.complete("t1", bot.Outcome{Markdown: "Done"})
+	f.complete("t1", bot.Result{Markdown: "Done"})
 	assert.Contains(t, string(decode[bot.Task](t, f.call("GET /api/tasks/t1", "").body).Result), `"markdown":"Done"`)
 
 	request := `{"repoId":1,"itemNumber":7,"taskType":"resolve","params":{"reviewTaskId":"t1"}}`
 	require.NoError(t, matchesSchema(t, "TaskRequest", request))
 	task := decode[bot.Task](t, f.call("POST /api/tasks", request).body)
-	assert.Equal(t, []any{bot.JobResolve, "acme/shop", 7, "t1"}, []any{task.Type, task.Repo, task.Number, task.ParentID})
+	assert.Equal(t, []any{bot.JobResolve, "acme/shop", 7, "t1"}, []any{task.Kind, task.Repo, task.Number, task.ParentID})
 
 	assert.Equal(t, bot.TaskCancelled, decode[bot.Task](t, f.call("POST /api/tasks/t2/cancel", "").body).Status)
 	assert.Equal(t, http.StatusConflict, f.call("POST /api/tasks/t1/cancel", "").status)
@@ -101,7 +101,7 @@ func TestListsByFilterAndPage(t *testing.T) {
 	f := serve(t)
 	f.add(bot.JobReview, "acme/shop", 7)
 	f.add(bot.JobQuestion, "acme/shop", 8)
-	f.complete(f.add(bot.JobReview, "acme/docs", 7), bot.Outcome{})
+	f.complete(f.add(bot.JobReview, "acme/docs", 7), bot.Result{})
 	for query, want := range map[string]string{
 		"": "t3 t2 t1 >", "limit=2": "t3 t2 >t2", "after=t2": "t1 >", "repo=acme/shop": "t2 t1 >",
 		"itemNumber=7": "t3 t1 >", "taskType=question": "t2 >", "status=completed": "t3 >",

@@ -12,10 +12,10 @@ import (
 // storeTimeout is short of the ten seconds that GitHub waits for an answer.
 const storeTimeout = 8 * time.Second
 
-// Webhook returns the handler of deliveries alone, for any path. It answers 202
-// once a delivery is stored, and 503 if it could not be. Of opts it uses
-// ReadWebhook, Logger and ClientTimeout.
-func Webhook(inbox Inbox, opts Options) (http.Handler, error) {
+// NewWebhook returns the handler of deliveries alone, for any path. It answers
+// 202 once a delivery is stored, and 503 if it could not be. Of opts it uses
+// ReadWebhook, WebhookSecret, Logger and ClientTimeout.
+func NewWebhook(inbox Inbox, opts Options) (http.Handler, error) {
 	if inbox == nil {
 		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "httpapi: inbox is required")
 	}
@@ -39,26 +39,27 @@ func (h webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.refuse(w, http.StatusMethodNotAllowed, "send a delivery with POST")
 		return
 	}
-	id, activity, err := h.opts.ReadWebhook(r)
+	delivery, err := h.opts.ReadWebhook(r, h.opts.WebhookSecret)
 	switch {
 	case errors.Is(err, reviewkit.ErrUnauthorized):
 		h.refuse(w, http.StatusUnauthorized, err.Error())
 	case err != nil:
 		h.fail(w, r, err)
-	case activity.Kind == "":
+	case delivery.Activity.Kind == "":
 		h.reply(w, http.StatusAccepted, statusReply{"ignored"})
 	default:
-		h.store(r.Context(), w, id, activity)
+		h.store(r.Context(), w, delivery)
 	}
 }
 
-func (h webhook) store(ctx context.Context, w http.ResponseWriter, id string, activity reviewkit.Activity) {
+func (h webhook) store(ctx context.Context, w http.ResponseWriter, delivery reviewkit.Delivery) {
 	// A sender that hangs up does not try again, so its delivery is still stored.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
-	if err := h.inbox.Deliver(ctx, id, activity); err != nil {
+	if err := h.inbox.Deliver(ctx, delivery); err != nil {
+		about := delivery.Activity.Conversation
 		h.logger.ErrorContext(ctx, "a delivery was not stored",
-			"delivery", id, "repo", activity.Conversation.Repo, "pr", activity.Conversation.Number, "error", err)
+			"delivery", delivery.ID, "repo", about.Repo, "pr", about.Number, "error", err)
 		h.refuse(w, http.StatusServiceUnavailable, "the delivery was not stored: send it again later")
 		return
 	}

@@ -215,7 +215,7 @@ func label(s string) string { return text.Truncate(text.Visible(oneLine(s)), max
 
 // subject names a report, as in "Review of acme/shop#7".
 func subject(event reviewkit.Event) string {
-	kind := []rune(label(cmp.Or(strings.TrimSpace(event.Job), "report")))
+	kind := []rune(label(cmp.Or(strings.TrimSpace(event.JobKind), "report")))
 	kind[0] = unicode.ToUpper(kind[0])
 	if event.Conversation.Repo == "" {
 		return string(kind)

@@ -31,7 +31,7 @@ const (
 
 func report(job, id, parentID, markdown string) reviewkit.Event {
 	return reviewkit.Event{
-		Kind: reviewkit.EventReport, Job: job, JobID: id, ParentID: parentID, Markdown: markdown,
+		Kind: reviewkit.EventReport, JobKind: job, JobID: id, ParentID: parentID, Markdown: markdown,
 		Progress: reviewkit.Progress{Step: "complete"}, Conversation: reviewkit.Conversation{Repo: "acme/shop", Number: 7},
 	}
 }

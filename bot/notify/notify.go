@@ -3,7 +3,7 @@
 //
 // [Log], [NewSlack] and [NewNotion] each make a [reviewkit.Notifier], and
 // [Fanout] joins several. A job calls its notifier in line, so wrap each one
-// that uses the network in [Background].
+// that uses the network in a [Background].
 package notify
 
 import (

@@ -72,7 +72,7 @@ func TestQueueConforms(t *testing.T) {
 	kittest.TestNotifier(t, func(t *testing.T) (reviewkit.Notifier, func() int) {
 		var sink kittest.Notifier
 		flushed := make(chan struct{})
-		queue := notify.Background(reviewkit.NotifierFunc(func(ctx context.Context, event reviewkit.Event) error {
+		queue := notify.NewBackground(reviewkit.NotifierFunc(func(ctx context.Context, event reviewkit.Event) error {
 			if event.JobID == "flush" {
 				flushed <- struct{}{}
 				return nil
@@ -91,7 +91,7 @@ func TestQueueConforms(t *testing.T) {
 func TestAFullQueueDropsProgressBeforeReports(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var got []string
-		queue := notify.Background(reviewkit.NotifierFunc(func(_ context.Context, event reviewkit.Event) error {
+		queue := notify.NewBackground(reviewkit.NotifierFunc(func(_ context.Context, event reviewkit.Event) error {
 			time.Sleep(time.Second)
 			got = append(got, event.JobID)
 			for _, f := range event.Findings {
@@ -118,7 +118,7 @@ func TestAFullQueueDropsProgressBeforeReports(t *testing.T) {
 func TestQueueLogsEveryReportThatItCouldNotDeliver(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		logger, out := newLogger()
-		queue := notify.Background(reviewkit.NotifierFunc(func(ctx context.Context, event reviewkit.Event) error {
+		queue := notify.NewBackground(reviewkit.NotifierFunc(func(ctx context.Context, event reviewkit.Event) error {
 			if event.JobID == "panics" {
 				panic("oops")
 			}
@@ -143,7 +143,7 @@ func Example() {
 		fmt.Println(event.JobID, "says:", event.Markdown)
 		return nil
 	})
-	queue := notify.Background(chat, notify.BackgroundOptions{Logger: slog.Default()})
+	queue := notify.NewBackground(chat, notify.BackgroundOptions{Logger: slog.Default()})
 	notifier := notify.Fanout(notify.Log(slog.Default()), queue)
 
 	ctx := context.Background()

@@ -77,7 +77,7 @@ func NewNotion(opts NotionOptions) (*Notion, error) {
 
 // Notify implements [reviewkit.Notifier].
 func (n *Notion) Notify(ctx context.Context, event reviewkit.Event) error {
-	isReview := event.Job == "review"
+	isReview := event.JobKind == "review"
 	if event.Kind != reviewkit.EventReport || event.Progress.Step != "complete" || !isReview && event.ParentID == "" {
 		return nil
 	}

@@ -20,7 +20,7 @@ func TestNotionConformsForReviews(t *testing.T) {
 		m := newNotionMock(t)
 		notion := m.process(t)
 		return reviewkit.NotifierFunc(func(ctx context.Context, event reviewkit.Event) error {
-			event.Job, event.Progress.Step = "review", "complete"
+			event.JobKind, event.Progress.Step = "review", "complete"
 			return notion.Notify(ctx, event)
 		}), func() int { return len(m.lines) }
 	})

@@ -47,7 +47,7 @@ func (q *Queue) run(l *lease) error {
 	q.mu.Lock()
 	q.attempts[job.ID] = a
 	q.mu.Unlock()
-	var outcome bot.Outcome
+	var outcome bot.Result
 	err = q.shield(l.ctx, func() (err error) {
 		outcome, err = q.worker.Run(context.WithValue(l.ctx, attemptKey{}, a), job)
 		return err
@@ -90,7 +90,7 @@ func (c *change) claim(id string) (bot.Job, error) {
 }
 
 // conclude stores what came of the attempt.
-func (a *attempt) conclude(outcome bot.Outcome, cause error) error {
+func (a *attempt) conclude(outcome bot.Result, cause error) error {
 	a.count(outcome.Usage)
 	var result []byte
 	if cause == nil || outcome.Markdown != "" {

@@ -59,7 +59,7 @@ func TestWorkOfAKilledCopyResumes(t *testing.T) {
 		running, cancelled := create(t, q, bot.JobReview, shop(1)), create(t, q, bot.JobReview, shop(2))
 		_, err := q.Cancel(t.Context(), cancelled)
 		require.NoError(t, err)
-		require.NoError(t, q.Deliver(t.Context(), "d", asks("", shop(3), "")))
+		require.NoError(t, q.Deliver(t.Context(), reviewkit.Delivery{ID: "d", Activity: asks("", shop(3), "")}))
 
 		doomed := exec.CommandContext(t.Context(), os.Args[0])
 		doomed.Env, doomed.Stderr = append(os.Environ(), doomedVariable+"="+url), t.Output()

@@ -21,13 +21,14 @@ type arrival struct {
 	stored                     chan error
 }
 
-// Deliver stores an activity, which is safe on disk once it returns nil. To
+// Deliver stores a delivery's activity, which is safe on disk once it returns nil. To
 // repeat an ID does nothing, unless that delivery or its task failed: then it is
 // taken up again. A full queue, or a database that is down, is
 // [reviewkit.ErrUnavailable].
-func (q *Queue) Deliver(ctx context.Context, deliveryID string, activity reviewkit.Activity) error {
+func (q *Queue) Deliver(ctx context.Context, delivery reviewkit.Delivery) error {
+	id, activity := delivery.ID, delivery.Activity
 	switch {
-	case deliveryID == "" || len(deliveryID) > maxDeliveryIDBytes || strings.ContainsFunc(deliveryID, func(r rune) bool { return r < ' ' || r > '~' }):
+	case id == "" || len(id) > maxDeliveryIDBytes || strings.ContainsFunc(id, func(r rune) bool { return r < ' ' || r > '~' }):
 		return reviewkit.Errorf(reviewkit.ErrInvalid, "a delivery needs an ID of 1 to %d printable ASCII characters", maxDeliveryIDBytes)
 	case len(activity.Conversation.Repo) > maxRepoBytes:
 		return reviewkit.Errorf(reviewkit.ErrInvalid, "a repository's name may have at most %d bytes", maxRepoBytes)
@@ -36,7 +37,7 @@ func (q *Queue) Deliver(ctx context.Context, deliveryID string, activity reviewk
 	if err != nil {
 		return reviewkit.Errorf(reviewkit.ErrInvalid, "cannot store the activity: %w", err)
 	}
-	a := &arrival{id: deliveryID, conversation: repoKey(activity.Conversation.String()), activity: string(body), stored: make(chan error, 1)}
+	a := &arrival{id: id, conversation: repoKey(activity.Conversation.String()), activity: string(body), stored: make(chan error, 1)}
 	select {
 	case q.intake <- a:
 	case <-q.alive.Done():
@@ -50,12 +51,6 @@ func (q *Queue) Deliver(ctx context.Context, deliveryID string, activity reviewk
 	case <-ctx.Done():
 		return unavailable(ctx.Err())
 	}
-}
-
-// Delivered reports whether a delivery has been stored, and not yet pruned.
-func (q *Queue) Delivered(ctx context.Context, deliveryID string) (bool, error) {
-	found, err := q.read(ctx).number(`SELECT count(*) FROM deliveries WHERE id = $1`, deliveryID)
-	return found > 0, unavailable(err)
 }
 
 // storeArrivals commits together all that arrived during the commit before, so

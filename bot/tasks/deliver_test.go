@@ -24,14 +24,16 @@ func TestARepeatDoesNothingUnlessItsTaskFailed(t *testing.T) {
 		ask := asks(bot.JobQuestion, shop(1), "job")
 		var racers sync.WaitGroup
 		for i := range 10 {
-			racers.Go(func() { assert.NoError(t, q.Deliver(t.Context(), "d"+strconv.Itoa(i%2), ask)) })
+			racers.Go(func() {
+				assert.NoError(t, q.Deliver(t.Context(), reviewkit.Delivery{ID: "d" + strconv.Itoa(i%2), Activity: ask}))
+			})
 		}
 		racers.Wait()
 		deliver(t, q, "d0", ask)
 		require.Len(t, list(t, q), 1)
 
 		first := next(t, s.runs)
-		first.end(bot.Outcome{}, errors.New("broken"))
+		first.end(bot.Result{}, errors.New("broken"))
 		await(t, q, first.job.ID, bot.TaskFailed)
 		deliver(t, q, "d1", ask)
 		second := next(t, s.runs)
@@ -48,29 +50,27 @@ func TestAFullOrClosedQueueRefuses(t *testing.T) {
 		q := open(t, url, tasks.Options{MaxQueued: 2})
 		ask := asks(bot.JobQuestion, shop(1), "")
 		create(t, q, bot.JobReview, shop(1))
-		require.NoError(t, q.Deliver(t.Context(), "kept", ask))
-		require.NoError(t, q.Deliver(t.Context(), "kept", ask), "a repeat needs no room")
-		require.ErrorIs(t, q.Deliver(t.Context(), "refused", ask), reviewkit.ErrUnavailable)
+		require.NoError(t, q.Deliver(t.Context(), reviewkit.Delivery{ID: "kept", Activity: ask}))
+		require.NoError(t, q.Deliver(t.Context(), reviewkit.Delivery{ID: "kept", Activity: ask}), "a repeat needs no room")
+		require.ErrorIs(t, q.Deliver(t.Context(), reviewkit.Delivery{ID: "refused", Activity: ask}), reviewkit.ErrUnavailable)
 		for _, id := range []string{"", "a\x00", "a\xff"} {
-			require.ErrorIs(t, q.Deliver(t.Context(), id, ask), reviewkit.ErrInvalid)
+			require.ErrorIs(t, q.Deliver(t.Context(), reviewkit.Delivery{ID: id, Activity: ask}), reviewkit.ErrInvalid)
 		}
-		_, err := q.Create(t.Context(), bot.TaskRequest{Type: bot.JobCheck, Conversation: shop(1)})
+		_, err := q.Create(t.Context(), bot.TaskRequest{Kind: bot.JobCheck, Conversation: shop(1)})
 		require.ErrorIs(t, err, reviewkit.ErrUnavailable)
-		for id, want := range map[string]bool{"kept": true, "refused": false, "a\x00": false} {
-			got, err := q.Delivered(t.Context(), id)
-			require.NoError(t, err)
-			assert.Equal(t, want, got, id)
-		}
+		var stored string
+		require.NoError(t, connect(t, url).QueryRowContext(t.Context(), `SELECT id FROM deliveries`).Scan(&stored))
+		assert.Equal(t, "kept", stored)
 		now := stats(t, q)
 		assert.Equal(t, tasks.Stats{Deliveries: 1, Queued: 1, OldestQueued: now.OldestQueued}, now)
 		assert.Positive(t, now.OldestQueued)
 
 		_, err = connect(t, url).ExecContext(t.Context(), `DROP TABLE deliveries`)
 		require.NoError(t, err)
-		require.ErrorIs(t, q.Deliver(t.Context(), "kept", ask), reviewkit.ErrUnavailable)
+		require.ErrorIs(t, q.Deliver(t.Context(), reviewkit.Delivery{ID: "kept", Activity: ask}), reviewkit.ErrUnavailable)
 		require.NoError(t, q.Ping(t.Context()))
 		require.NoError(t, q.Close())
-		require.ErrorIs(t, q.Deliver(t.Context(), "late", ask), reviewkit.ErrUnavailable)
+		require.ErrorIs(t, q.Deliver(t.Context(), reviewkit.Delivery{ID: "late", Activity: ask}), reviewkit.ErrUnavailable)
 		require.ErrorIs(t, q.Ping(t.Context()), reviewkit.ErrUnavailable)
 	})
 }
@@ -93,7 +93,7 @@ func TestCopiesAcceptAConversationInOrderAndRetry(t *testing.T) {
 			return bot.Job{}, nil
 		}
 		for _, id := range []string{"a", "b", "c"} {
-			require.NoError(t, q.Deliver(t.Context(), id, asks("", shop(1), id)))
+			require.NoError(t, q.Deliver(t.Context(), reviewkit.Delivery{ID: id, Activity: asks("", shop(1), id)}))
 		}
 		require.NoError(t, q.Start(t.Context(), s))
 		require.NoError(t, open(t, url, tasks.Options{}).Start(t.Context(), s))
@@ -147,7 +147,7 @@ func BenchmarkDeliver(b *testing.B) {
 		due := began.Add(time.Duration(i) * 2 * time.Millisecond)
 		time.Sleep(time.Until(due))
 		senders.Go(func() {
-			if err := q.Deliver(b.Context(), strconv.Itoa(i), asks(bot.JobQuestion, shop(i), "")); err != nil {
+			if err := q.Deliver(b.Context(), reviewkit.Delivery{ID: strconv.Itoa(i), Activity: asks(bot.JobQuestion, shop(i), "")}); err != nil {
 				b.Error(err)
 			}
 			waits[i] = time.Since(due)

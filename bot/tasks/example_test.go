@@ -18,8 +18,8 @@ func (reviewer) Accept(_ context.Context, activity reviewkit.Activity) (bot.Job,
 	return bot.Job{Kind: bot.JobReview, Conversation: activity.Conversation}, nil
 }
 
-func (reviewer) Run(_ context.Context, job bot.Job) (bot.Outcome, error) {
-	return bot.Outcome{Job: job}, nil
+func (reviewer) Run(_ context.Context, job bot.Job) (bot.Result, error) {
+	return bot.Result{Job: job}, nil
 }
 
 func (reviewer) Fail(context.Context, bot.Job, error) error { return nil }
@@ -43,10 +43,10 @@ func Example() {
 	}
 
 	opened := reviewkit.Activity{Kind: reviewkit.ActivityOpened, Conversation: reviewkit.Conversation{Repo: "acme/shop", Number: 7}}
-	if err := queue.Deliver(ctx, "delivery-1", opened); err != nil {
+	if err := queue.Deliver(ctx, reviewkit.Delivery{ID: "delivery-1", Activity: opened}); err != nil {
 		panic(err)
 	}
 	task := <-ended
-	fmt.Println(task.Type, task.Repo, task.Number, task.Status)
+	fmt.Println(task.Kind, task.Repo, task.Number, task.Status)
 	// Output: review acme/shop 7 completed
 }

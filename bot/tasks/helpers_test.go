@@ -60,14 +60,14 @@ type call struct {
 	ctx   context.Context
 	job   bot.Job
 	cause error
-	ends  chan func() (bot.Outcome, error)
+	ends  chan func() (bot.Result, error)
 }
 
-func (c call) end(outcome bot.Outcome, err error) {
-	c.ends <- func() (bot.Outcome, error) { return outcome, err }
+func (c call) end(outcome bot.Result, err error) {
+	c.ends <- func() (bot.Result, error) { return outcome, err }
 }
 
-func (c call) succeed() { c.end(bot.Outcome{}, nil) }
+func (c call) succeed() { c.end(bot.Result{}, nil) }
 
 // script is a worker. Unless accept is set, an activity's label is the kind of
 // its job, and its comment's ID is the job's.
@@ -86,14 +86,14 @@ func (s *script) Accept(_ context.Context, a reviewkit.Activity) (bot.Job, error
 	return bot.Job{Kind: bot.JobKind(a.Label), ID: a.Comment.ID, Conversation: a.Conversation}, nil
 }
 
-func (s *script) Run(ctx context.Context, job bot.Job) (bot.Outcome, error) {
-	c := call{ctx: ctx, job: job, ends: make(chan func() (bot.Outcome, error), 1)}
+func (s *script) Run(ctx context.Context, job bot.Job) (bot.Result, error) {
+	c := call{ctx: ctx, job: job, ends: make(chan func() (bot.Result, error), 1)}
 	s.runs <- c
 	select {
 	case end := <-c.ends:
 		return end()
 	case <-ctx.Done():
-		return bot.Outcome{}, ctx.Err()
+		return bot.Result{}, ctx.Err()
 	}
 }
 
@@ -133,7 +133,7 @@ func asks(kind bot.JobKind, at reviewkit.Conversation, jobID string) reviewkit.A
 
 func create(t *testing.T, q *tasks.Queue, kind bot.JobKind, at reviewkit.Conversation) string {
 	t.Helper()
-	task, err := q.Create(t.Context(), bot.TaskRequest{Type: kind, Conversation: at})
+	task, err := q.Create(t.Context(), bot.TaskRequest{Kind: kind, Conversation: at})
 	require.NoError(t, err)
 	return task.ID
 }
@@ -168,7 +168,7 @@ func stats(t *testing.T, q *tasks.Queue) tasks.Stats {
 // deliver returns once the activity has been accepted.
 func deliver(t *testing.T, q *tasks.Queue, id string, activity reviewkit.Activity) {
 	t.Helper()
-	require.NoError(t, q.Deliver(t.Context(), id, activity))
+	require.NoError(t, q.Deliver(t.Context(), reviewkit.Delivery{ID: id, Activity: activity}))
 	until(t, "deliveries", func() bool { return stats(t, q).Deliveries == 0 })
 }
 

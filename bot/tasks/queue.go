@@ -27,10 +27,12 @@ import (
 	"github.com/reviewkit/reviewkit/config"
 )
 
-// Worker does a queue's work. A [*bot.Bot] is one.
+// Worker does a queue's work, as a [bot.Bot] does, whose methods state the
+// contract. An implementation is safe for concurrent use, returns soon after its
+// context ends, and may be given the same activity or job more than once.
 type Worker interface {
 	Accept(ctx context.Context, activity reviewkit.Activity) (bot.Job, error)
-	Run(ctx context.Context, job bot.Job) (bot.Outcome, error)
+	Run(ctx context.Context, job bot.Job) (bot.Result, error)
 	Fail(ctx context.Context, job bot.Job, cause error) error
 }
 

@@ -79,7 +79,7 @@ func (c *change) add(job bot.Job) (*record, error) {
 	}
 	job.ID = strings.ToLower(rand.Text())
 	r := &record{Job: job, Seq: seq, Phase: phaseWaiting, Task: bot.Task{
-		ID: job.ID, Type: job.Kind, Status: bot.TaskQueued, Repo: job.Conversation.Repo, Number: job.Conversation.Number,
+		ID: job.ID, Kind: job.Kind, Status: bot.TaskQueued, Repo: job.Conversation.Repo, Number: job.Conversation.Number,
 		ParentID: job.ParentID, CreatedAt: c.now,
 	}}
 	err = c.exec(`INSERT INTO tasks (seq, id, kind, repo_key, number, lane, takes_turns, round, created_at,

@@ -31,7 +31,7 @@ func TestAPullRequestsTasksTakeTurnsButQuestionsDoNot(t *testing.T) {
 		question.succeed()
 
 		require.NoError(t, open(t, url, tasks.Options{}).Start(t.Context(), s))
-		run.end(bot.Outcome{}, reviewkit.ErrRateLimited)
+		run.end(bot.Result{}, reviewkit.ErrRateLimited)
 		for _, want := range []string{resolve, check, last} {
 			run = next(t, s.runs)
 			assert.Equal(t, want, run.job.ID)
@@ -74,7 +74,7 @@ func TestOnlyTransientFailuresGetThreeAttempts(t *testing.T) {
 		for attempt := range 3 {
 			run := next(t, s.runs)
 			assert.Equal(t, attempt*100, run.job.SpentTokens)
-			run.end(bot.Outcome{Usage: tokens(100)}, reviewkit.Errorf(reviewkit.ErrRateLimited, "slow down"))
+			run.end(bot.Result{Usage: tokens(100)}, reviewkit.Errorf(reviewkit.ErrRateLimited, "slow down"))
 		}
 		task := next(t, ended)
 		assert.Equal(t, get(t, q, id), task)
@@ -84,14 +84,14 @@ func TestOnlyTransientFailuresGetThreeAttempts(t *testing.T) {
 		}
 
 		create(t, q, bot.JobReview, shop(1))
-		next(t, s.runs).ends <- func() (bot.Outcome, error) { panic("oops") }
+		next(t, s.runs).ends <- func() (bot.Result, error) { panic("oops") }
 		require.ErrorContains(t, next(t, s.fails).cause, "oops")
 		assert.Equal(t, 1, next(t, ended).Attempts)
 
 		create(t, q, bot.JobReview, shop(1))
 		run := next(t, s.runs)
 		require.NoError(t, q.Notifier().Notify(run.ctx, reviewkit.Event{Kind: reviewkit.EventReport, JobID: run.job.ID, Error: "bad key ***"}))
-		run.end(bot.Outcome{}, reviewkit.Errorf(reviewkit.ErrUnauthorized, "bad key hunter2"))
+		run.end(bot.Result{}, reviewkit.Errorf(reviewkit.ErrUnauthorized, "bad key hunter2"))
 		require.ErrorIs(t, next(t, s.fails).cause, reviewkit.ErrUnauthorized)
 		assert.Equal(t, "bad key ***", next(t, ended).Error)
 	})
@@ -154,7 +154,7 @@ func TestDailyCapsHoldAcrossCopies(t *testing.T) {
 		for _, step := range []struct{ allowed, spent int }{{1000, 600}, {400, 400}} {
 			run := next(t, s.runs)
 			assert.Equal(t, step.allowed, run.job.MaxTokens)
-			run.end(bot.Outcome{Usage: tokens(step.spent)}, nil)
+			run.end(bot.Result{Usage: tokens(step.spent)}, nil)
 		}
 		over := create(t, q, bot.JobReview, shop(3))
 		assert.Contains(t, await(t, q, over, bot.TaskFailed).Error, "daily cap of 1000 tokens for acme/shop")
@@ -174,12 +174,12 @@ func TestAResolveStartsFromAReviewOfItsPullRequest(t *testing.T) {
 		var reviews []string
 		for _, title := range []string{"old", "new"} {
 			id := create(t, q, bot.JobReview, shop(1))
-			next(t, s.runs).end(bot.Outcome{Review: &review.Result{Findings: []reviewkit.Finding{{Title: title}}}}, nil)
+			next(t, s.runs).end(bot.Result{Review: &review.Result{Findings: []reviewkit.Finding{{Title: title}}}}, nil)
 			assert.Contains(t, string(await(t, q, id, bot.TaskCompleted).Result), `"`+title+`"`)
 			reviews = append(reviews, id)
 		}
 		for link, want := range map[string][]string{reviews[0]: {reviews[0], "old"}, "": {reviews[1], "new"}} {
-			task, err := q.Create(t.Context(), bot.TaskRequest{Type: bot.JobResolve, Conversation: shop(1), ReviewTaskID: link})
+			task, err := q.Create(t.Context(), bot.TaskRequest{Kind: bot.JobResolve, Conversation: shop(1), ReviewTaskID: link})
 			require.NoError(t, err)
 			run := next(t, s.runs)
 			assert.Equal(t, want, []string{task.ParentID, run.job.Findings[0].Title})
@@ -187,16 +187,16 @@ func TestAResolveStartsFromAReviewOfItsPullRequest(t *testing.T) {
 		}
 		assert.Empty(t, get(t, q, create(t, q, bot.JobResolve, shop(2))).ParentID)
 		for field, request := range map[string]bot.TaskRequest{
-			"reviewTaskId": {Type: bot.JobResolve, Conversation: shop(2), ReviewTaskID: reviews[0]},
-			"taskType":     {Type: bot.JobQuestion, Conversation: shop(1)},
-			"itemNumber":   {Type: bot.JobReview, Conversation: shop(0)},
+			"reviewTaskId": {Kind: bot.JobResolve, Conversation: shop(2), ReviewTaskID: reviews[0]},
+			"taskType":     {Kind: bot.JobQuestion, Conversation: shop(1)},
+			"itemNumber":   {Kind: bot.JobReview, Conversation: shop(0)},
 		} {
 			_, err := q.Create(t.Context(), request)
 			require.ErrorIs(t, err, reviewkit.ErrInvalid)
 			require.ErrorContains(t, err, field)
 		}
 
-		page, err := q.List(t.Context(), bot.TaskQuery{Repo: "Acme/Shop", Number: 1, Type: bot.JobReview, Status: bot.TaskCompleted, Limit: 1})
+		page, err := q.List(t.Context(), bot.TaskQuery{Repo: "Acme/Shop", Number: 1, Kind: bot.JobReview, Status: bot.TaskCompleted, Limit: 1})
 		require.NoError(t, err)
 		assert.Equal(t, reviews[1], page.Tasks[0].ID)
 		assert.Nil(t, page.Tasks[0].Result)
@@ -241,9 +241,11 @@ func TestOnlyWhatHasEndedIsPruned(t *testing.T) {
 		next(t, s.runs)
 		deliver(t, q, "d", asks(bot.JobQuestion, shop(1), "job"))
 		next(t, s.runs).succeed()
+		db := connect(t, url)
 		until(t, "pruning", func() bool {
-			stored, err := q.Delivered(t.Context(), "d")
-			return err == nil && !stored && len(list(t, q)) == 1
+			var stored int
+			err := db.QueryRowContext(t.Context(), `SELECT count(*) FROM deliveries`).Scan(&stored)
+			return err == nil && stored == 0 && len(list(t, q)) == 1
 		})
 		assert.Equal(t, bot.TaskRunning, get(t, q, kept).Status)
 	})

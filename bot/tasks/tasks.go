@@ -20,7 +20,7 @@ const (
 // Create queues a task that the caller has authorised. A resolve starts from the
 // findings of the review that it names, or else of the latest completed one.
 func (q *Queue) Create(ctx context.Context, request bot.TaskRequest) (bot.Task, error) {
-	switch kind, at := request.Type, request.Conversation; {
+	switch kind, at := request.Kind, request.Conversation; {
 	case kind != bot.JobReview && kind != bot.JobCheck && kind != bot.JobResolve:
 		return bot.Task{}, reviewkit.Errorf(reviewkit.ErrInvalid, "taskType is %.40q: use review, check or resolve", kind)
 	case at.Repo == "" || len(at.Repo) > maxRepoBytes:
@@ -32,7 +32,7 @@ func (q *Queue) Create(ctx context.Context, request bot.TaskRequest) (bot.Task, 
 	}
 	var r *record
 	err := q.write(ctx, func(c *change) (err error) {
-		job := bot.Job{Version: bot.JobVersion, Kind: request.Type, Conversation: request.Conversation}
+		job := bot.Job{Version: bot.JobVersion, Kind: request.Kind, Conversation: request.Conversation}
 		if job.Kind == bot.JobResolve {
 			if err := c.link(&job, request.ReviewTaskID); err != nil {
 				return err
@@ -62,7 +62,7 @@ func (c *change) link(job *bot.Job, reviewID string) (err error) {
 	if err != nil {
 		return err
 	}
-	outcomes, err := collect(c.session, scanJSON[bot.Outcome], `SELECT result FROM task_results WHERE task_id = $1`, job.ParentID)
+	outcomes, err := collect(c.session, scanJSON[bot.Result], `SELECT result FROM task_results WHERE task_id = $1`, job.ParentID)
 	if len(outcomes) > 0 && outcomes[0].Review != nil {
 		job.Findings = outcomes[0].Review.Findings
 	}
@@ -105,7 +105,7 @@ func (q *Queue) List(ctx context.Context, query bot.TaskQuery) (bot.TaskPage, er
 	limit := min(cmp.Or(query.Limit, defaultPage), maxPage)
 	found, err := q.read(ctx).records(`WHERE seq < $1 AND $2 IN ('', repo_key) AND CAST($3 AS BIGINT) IN (0, number)
 		AND $4 IN ('', kind) AND $5 IN ('', status) ORDER BY seq DESC LIMIT $6`,
-		before, repoKey(query.Repo), query.Number, string(query.Type), string(query.Status), limit+1)
+		before, repoKey(query.Repo), query.Number, string(query.Kind), string(query.Status), limit+1)
 	if err != nil {
 		return bot.TaskPage{}, unavailable(err)
 	}

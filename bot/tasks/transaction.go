@@ -127,7 +127,7 @@ func (q *Queue) write(ctx context.Context, do func(*change) error) error {
 			level = slog.LevelError
 		}
 		q.opts.Logger.Log(ctx, level, "the task ended", "task", task.ID, "repo", task.Repo, "pr", task.Number,
-			"kind", task.Type, "status", task.Status, "attempts", task.Attempts, "error", task.Error)
+			"kind", task.Kind, "status", task.Status, "attempts", task.Attempts, "error", task.Error)
 		if q.opts.OnEnd != nil {
 			q.opts.OnEnd(task)
 		}

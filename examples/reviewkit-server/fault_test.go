@@ -108,7 +108,7 @@ func storm(t *testing.T, s *site, copies, count int) {
 		require.True(t, task.Status.Ended())
 		if tasks[task.Number]++; task.Status != bot.TaskCompleted {
 			failed[task.Number]++
-			t.Logf("%s %s on #%d: %s", task.Status, task.Type, task.Number, task.Error)
+			t.Logf("%s %s on #%d: %s", task.Status, task.Kind, task.Number, task.Error)
 		}
 	}
 	t.Logf("%d events in %d deliveries, %d kills, %d pull requests, %d with a failed task", count, len(deliveries), kills, len(expected), len(failed))

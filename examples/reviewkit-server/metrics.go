@@ -47,7 +47,7 @@ func (m *metrics) handler() http.Handler {
 }
 
 func (m *metrics) taskEnded(task bot.Task) {
-	m.latency.WithLabelValues(string(task.Type), string(task.Status)).Observe(task.UpdatedAt.Sub(task.CreatedAt).Seconds())
+	m.latency.WithLabelValues(string(task.Kind), string(task.Status)).Observe(task.UpdatedAt.Sub(task.CreatedAt).Seconds())
 	m.tokens.WithLabelValues("input").Add(float64(task.Usage.InputTokens))
 	m.tokens.WithLabelValues("cached").Add(float64(task.Usage.CachedTokens))
 	m.tokens.WithLabelValues("output").Add(float64(task.Usage.OutputTokens))

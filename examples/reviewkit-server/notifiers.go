@@ -28,9 +28,9 @@ func outsideNotifiers(getenv func(string) string, logger *slog.Logger) (_ review
 		}
 		services = append(services, notion)
 	}
-	var queues []*notify.Queue
+	var queues []*notify.Background
 	for i, service := range services {
-		queues = append(queues, notify.Background(service, notify.BackgroundOptions{Logger: logger}))
+		queues = append(queues, notify.NewBackground(service, notify.BackgroundOptions{Logger: logger}))
 		services[i] = queues[i]
 	}
 	return notify.Fanout(services...), func(ctx context.Context) (err error) {

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/bot/ghbot"
 	"github.com/reviewkit/reviewkit/bot/httpapi"
 	"github.com/reviewkit/reviewkit/bot/notify"
@@ -57,8 +56,8 @@ func serve(ctx context.Context, getenv func(string) string, pacer ghclient.Pacer
 		return err
 	}
 	handler, err := httpapi.New(queue, httpapi.Options{
-		ReadWebhook: readWebhook(s.webhookSecret), Token: s.apiToken,
-		FindRepo: bot.Client.RepoByID, AllowRepo: s.operator.Allows, Metrics: metrics.handler(), Logger: logger,
+		ReadWebhook: ghclient.ReadWebhook, WebhookSecret: s.webhookSecret, Token: s.apiToken,
+		FindRepo: bot.Client.RepoByID, AllowRepo: s.operator.AllowsRepo, Metrics: metrics.handler(), Logger: logger,
 	})
 	if err != nil {
 		return err
@@ -104,17 +103,6 @@ func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler,
 	logger.InfoContext(ctx, "draining")
 	// Event streams would never end by themselves, and their readers resume elsewhere.
 	return errors.Join(within(ctx, closeTimeout, server.Shutdown), server.Close())
-}
-
-func readWebhook(secret string) func(*http.Request) (string, reviewkit.Activity, error) {
-	return func(r *http.Request) (string, reviewkit.Activity, error) {
-		delivery, err := ghclient.ReadWebhook(r, secret)
-		if err != nil {
-			return "", reviewkit.Activity{}, err
-		}
-		activity, err := ghclient.ParseWebhook(delivery.Event, delivery.Payload)
-		return delivery.ID, activity, err
-	}
 }
 
 func catchUp(ctx context.Context, client *ghclient.Client, logger *slog.Logger) {

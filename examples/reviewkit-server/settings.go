@@ -64,7 +64,7 @@ func secrets(getenv func(string) string) []string {
 
 // newLogger writes JSON lines with no secret in them.
 func newLogger(out io.Writer, getenv func(string) string) *slog.Logger {
-	redactor := text.NewRedactor(slices.Concat(secrets(getenv), ghclient.Secrets(getenv), langchain.Secrets(getenv),
+	redactor := text.NewRedactor(slices.Concat(secrets(getenv), ghclient.SecretsFromEnv(getenv), langchain.SecretsFromEnv(getenv),
 		[]string{getenv("GITHUB_WEBHOOK_SECRET"), getenv("REVIEWKIT_API_TOKEN")})...)
 	var level slog.Level
 	_ = level.UnmarshalText([]byte(getenv("REVIEWKIT_LOG_LEVEL"))) // Anything else leaves it at info.

@@ -14,22 +14,22 @@ import (
 type FaultKind int
 
 const (
-	// ServerError answers 502, or any other [Fault.Status].
-	ServerError FaultKind = iota
-	// Disconnect drops the connection without an answer.
-	Disconnect
-	// PrimaryLimit answers 403, or the Status 429, with no budget left. GraphQL
+	// FaultServerError answers 502, or any other [Fault.Status].
+	FaultServerError FaultKind = iota
+	// FaultDisconnect drops the connection without an answer.
+	FaultDisconnect
+	// FaultPrimaryLimit answers 403, or the Status 429, with no budget left. GraphQL
 	// by default answers 200 with an error of type RATE_LIMITED.
-	PrimaryLimit
-	// SecondaryLimit answers 403, or the Status 429; or for GraphQL, 200.
-	SecondaryLimit
-	// AbuseLimit answers 422 with the code "abuse".
-	AbuseLimit
-	// Forbidden answers with the 403 of a missing permission.
-	Forbidden
-	// ReviewBodySurvives refuses a new review with the 422 of a bad line, yet
+	FaultPrimaryLimit
+	// FaultSecondaryLimit answers 403, or the Status 429; or for GraphQL, 200.
+	FaultSecondaryLimit
+	// FaultAbuseLimit answers 422 with the code "abuse".
+	FaultAbuseLimit
+	// FaultForbidden answers with the 403 of a missing permission.
+	FaultForbidden
+	// FaultReviewBodySurvives refuses a new review with the 422 of a bad line, yet
 	// keeps its body. It matches only requests that create a review.
-	ReviewBodySurvives
+	FaultReviewBodySurvives
 )
 
 // Fault makes chosen requests fail. The zero value fails the next API request
@@ -79,7 +79,7 @@ func (s *Server) ClearFaults() {
 }
 
 func (f *Fault) matches(r Request) bool {
-	if f.Kind == ReviewBodySurvives && (r.Method != http.MethodPost || !strings.HasSuffix(r.Path, "/reviews")) {
+	if f.Kind == FaultReviewBodySurvives && (r.Method != http.MethodPost || !strings.HasSuffix(r.Path, "/reviews")) {
 		return false
 	}
 	return f.Git == (r.Protocol == Git) && (f.Method == "" || f.Method == r.Method) &&
@@ -108,36 +108,36 @@ func (t *traffic) faultFor(r Request) *Fault {
 type dropCommentsKey struct{}
 
 func (s *Server) fail(w http.ResponseWriter, r *http.Request, request Request, f Fault, next http.Handler) {
-	if f.Kind == ReviewBodySurvives {
+	if f.Kind == FaultReviewBodySurvives {
 		r = r.WithContext(context.WithValue(r.Context(), dropCommentsKey{}, true))
 	}
-	if f.After || f.Kind == ReviewBodySurvives {
+	if f.After || f.Kind == FaultReviewBodySurvives {
 		next.ServeHTTP(httptest.NewRecorder(), r)
 	}
 	w.Header().Set("Date", s.now().Format(http.TimeFormat))
-	if f.RetryAfter > 0 && f.Kind != PrimaryLimit {
+	if f.RetryAfter > 0 && f.Kind != FaultPrimaryLimit {
 		w.Header().Set("Retry-After", decimal(int64((f.RetryAfter+time.Second-1)/time.Second)))
 	}
 	var e *refusal
 	switch f.Kind {
-	case Disconnect:
+	case FaultDisconnect:
 		panic(http.ErrAbortHandler)
-	case PrimaryLimit:
+	case FaultPrimaryLimit:
 		spent := budget{resource: "core", limit: defaultRateLimit, used: defaultRateLimit, enforced: true}
 		spent.reset, e = s.now().Add(cmp.Or(f.RetryAfter, time.Minute)), primaryLimit()
 		if request.Protocol == GraphQL {
 			spent.resource, e.status = "graphql", http.StatusOK
 		}
 		spent.setHeaders(w.Header())
-	case SecondaryLimit:
+	case FaultSecondaryLimit:
 		e = refuse(http.StatusForbidden, "You have exceeded a secondary rate limit. Please wait a few minutes before you try again.")
 		e.docs = "/overview/rate-limits-for-the-rest-api#about-secondary-rate-limits"
-	case AbuseLimit:
+	case FaultAbuseLimit:
 		e = invalid("PullRequestReview", "base", "was submitted too quickly")
 		e.problems[0].Code = "abuse"
-	case Forbidden:
+	case FaultForbidden:
 		e = refuse(http.StatusForbidden, "Resource not accessible by integration")
-	case ReviewBodySurvives:
+	case FaultReviewBodySurvives:
 		e = unprocessable("Line could not be resolved")
 	default:
 		e = refuse(http.StatusBadGateway, "Server Error")
@@ -146,7 +146,7 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, request Request, f
 	switch {
 	case e.status != http.StatusOK:
 		e.write(w)
-	case f.Kind == PrimaryLimit || f.Kind == SecondaryLimit:
+	case f.Kind == FaultPrimaryLimit || f.Kind == FaultSecondaryLimit:
 		writeGraphErrors(w, &graphError{Type: "RATE_LIMITED", Message: e.message})
 	default:
 		writeGraphErrors(w, asGraphError(e))

@@ -26,7 +26,7 @@ func TestFaultsStrikeBeforeOrAfterTheEffect(t *testing.T) {
 
 	w.Inject(ghtest.Fault{After: true, Status: 504})
 	w.expect(504, app, postComment, hello)
-	w.Inject(ghtest.Fault{After: true, Kind: ghtest.Disconnect})
+	w.Inject(ghtest.Fault{After: true, Kind: ghtest.FaultDisconnect})
 	_, err := w.try(app, postComment, hello)
 	require.Error(t, err)
 	assert.Len(t, w.pull.Comments(), 2)
@@ -56,20 +56,20 @@ func TestFaultsCountOnlyMatchingRequests(t *testing.T) {
 
 func TestEachKindOfRateLimit(t *testing.T) {
 	w := newWorld(t)
-	w.Inject(ghtest.Fault{Kind: ghtest.PrimaryLimit, Status: 429, RetryAfter: time.Hour})
+	w.Inject(ghtest.Fault{Kind: ghtest.FaultPrimaryLimit, Status: 429, RetryAfter: time.Hour})
 	header := w.expect(429, app, "GET ~", "").header
 	assert.Equal(t, "0", header.Get("X-RateLimit-Remaining"))
 	assert.Equal(t, fmt.Sprint(w.clock.Now().Add(time.Hour).Unix()), header.Get("X-RateLimit-Reset"))
 
-	w.Inject(ghtest.Fault{Kind: ghtest.PrimaryLimit})
+	w.Inject(ghtest.Fault{Kind: ghtest.FaultPrimaryLimit})
 	w.has(w.graph(app, viewerQuery, ""), "errors.0.type", "RATE_LIMITED")
 
-	w.Inject(ghtest.Fault{Kind: ghtest.SecondaryLimit, RetryAfter: time.Minute})
+	w.Inject(ghtest.Fault{Kind: ghtest.FaultSecondaryLimit, RetryAfter: time.Minute})
 	r := w.expect(403, app, postComment, hello)
 	assert.Contains(t, r.body, "secondary rate limit")
 	assert.Equal(t, "60", r.header.Get("Retry-After"))
 
-	w.Inject(ghtest.Fault{Kind: ghtest.AbuseLimit})
+	w.Inject(ghtest.Fault{Kind: ghtest.FaultAbuseLimit})
 	w.has(w.expect(422, app, postComment, hello), "errors.0.code", "abuse")
 	assert.Empty(t, w.pull.Comments())
 }
@@ -88,7 +88,7 @@ func TestHourlyBudgetsAreSeparateAndReset(t *testing.T) {
 
 func TestReviewBodyCanSurviveA422(t *testing.T) {
 	w := newWorld(t)
-	w.Inject(ghtest.Fault{Kind: ghtest.ReviewBodySurvives})
+	w.Inject(ghtest.Fault{Kind: ghtest.FaultReviewBodySurvives})
 	w.get("~/pulls/1/reviews")
 	w.expect(422, app, postReview, reviewWith(goodComment))
 	require.Len(t, w.pull.Reviews(), 1)

@@ -26,10 +26,10 @@ func (a *app) inActions() bool { return a.env.Getenv("GITHUB_ACTIONS") == "true"
 // A model may need no key, so the lack of one counts only if there is then no
 // model, or if GitHub is known to withhold secrets from this event.
 func (a *app) lacksSecrets(activity reviewkit.Activity, model string) bool {
-	if len(ghclient.Secrets(a.env.Getenv)) == 0 {
+	if len(ghclient.SecretsFromEnv(a.env.Getenv)) == 0 {
 		return true
 	}
-	if len(langchain.Secrets(a.env.Getenv)) > 0 {
+	if len(langchain.SecretsFromEnv(a.env.Getenv)) > 0 {
 		return false
 	}
 	inReview := activity.Surface == reviewkit.SurfaceThread || activity.Surface == reviewkit.SurfaceReview

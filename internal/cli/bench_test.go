@@ -45,7 +45,7 @@ func BenchmarkReview(b *testing.B) {
 // does a review. Closing them all takes minutes, at the pace that GitHub asks for.
 func BenchmarkCheck(b *testing.B) {
 	binary, measure := build(b, mainPackage), build(b, "./testdata/measure")
-	for status, closed := range map[resolution.Status]int{resolution.NotFixed: 0, resolution.Fixed: manyThreads} {
+	for status, closed := range map[resolution.Status]int{resolution.StatusNotFixed: 0, resolution.StatusFixed: manyThreads} {
 		b.Run(string(status), func(b *testing.B) {
 			var totalCPU, reads, writes float64
 			for range b.N {
@@ -67,7 +67,7 @@ func BenchmarkCheck(b *testing.B) {
 
 func TestACheckOfManyThreadsKeepsToFiveReads(t *testing.T) {
 	t.Parallel()
-	m := maintainerWithThreads(t, manyThreads, judges(resolution.Fixed, mendedLine))
+	m := maintainerWithThreads(t, manyThreads, judges(resolution.StatusFixed, mendedLine))
 	m.checked(0, "--post")
 	require.Equal(t, manyThreads, m.resolvedThreads())
 	// A verdict adds a fifth, for the reviews.

@@ -14,13 +14,13 @@ import (
 
 func TestCheckClosesAFixedThreadOnlyWithPostAndOnlyOnce(t *testing.T) {
 	t.Parallel()
-	m := maintainerAfterAFix(t, `{}`, judges(resolution.Fixed, mendedLine), noFindings)
+	m := maintainerAfterAFix(t, `{}`, judges(resolution.StatusFixed, mendedLine), noFindings)
 
 	dry := m.checked(0)
 	require.Len(t, dry.Results, 1)
 	assert.Equal(t, m.pull.Threads()[0].ID, dry.Results[0].ThreadID)
 	assert.Equal(t, "cart.go", dry.Results[0].Path)
-	assert.Equal(t, resolution.Fixed, dry.Results[0].Status)
+	assert.Equal(t, resolution.StatusFixed, dry.Results[0].Status)
 	assert.Equal(t, 1, dry.Usage.Calls)
 	assert.Empty(t, m.github.Requests().Writes())
 	assert.Contains(t, m.check("--format", "markdown").stdout, "# Check complete: 1 fixed\n\n## fixed: Skips the first item\n\n`cart.go:4` · [thread](")
@@ -42,9 +42,9 @@ func TestCheckClosesAFixedThreadOnlyWithPostAndOnlyOnce(t *testing.T) {
 
 func TestInventedEvidenceClosesNothingAndIsNotPaidForTwice(t *testing.T) {
 	t.Parallel()
-	m := maintainerAfterAFix(t, `{}`, judges(resolution.Fixed, "for i := 0; i < len(prices); i++ {"), noFindings)
+	m := maintainerAfterAFix(t, `{}`, judges(resolution.StatusFixed, "for i := 0; i < len(prices); i++ {"), noFindings)
 
-	assert.Equal(t, resolution.NotFixed, m.checked(0, "--post").Results[0].Status)
+	assert.Equal(t, resolution.StatusNotFixed, m.checked(0, "--post").Results[0].Status)
 	assert.Zero(t, m.resolvedThreads())
 	assert.Len(t, m.pull.Threads()[0].Comments, 1)
 
@@ -54,7 +54,7 @@ func TestInventedEvidenceClosesNothingAndIsNotPaidForTwice(t *testing.T) {
 func TestTheCheckHasItsOwnModelPromptAndTemperature(t *testing.T) {
 	t.Parallel()
 	config := `{"resolution": {"model": "anthropic/own", "promptFile": "check.md", "temperature": 0.25}}`
-	m := maintainerAfterAFix(t, config, judges(resolution.PartiallyFixed, mendedLine), noFindings)
+	m := maintainerAfterAFix(t, config, judges(resolution.StatusPartiallyFixed, mendedLine), noFindings)
 
 	assert.Equal(t, []string{"anthropic/own"}, m.checked(0, "--post", "--model", "openai/flag").Models)
 	asked := m.model.Requests()[slices.IndexFunc(m.model.Requests(), isCheck)]
@@ -69,7 +69,7 @@ func TestACheckThatCannotFinishSaysWhy(t *testing.T) {
 	m := maintainerAfterAFix(t, `{}`, refusesTheRequest, noFindings)
 
 	failed := m.checked(3, "--post")
-	assert.Equal(t, resolution.NotFixed, failed.Results[0].Status)
+	assert.Equal(t, resolution.StatusNotFixed, failed.Results[0].Status)
 	assert.Contains(t, failed.Problems[0], "this model takes no tools")
 	assert.Contains(t, m.check().stdout, "✗ CHECK FAILED")
 	assert.Zero(t, m.resolvedThreads())
@@ -86,12 +86,12 @@ func TestACheckThatCannotFinishSaysWhy(t *testing.T) {
 
 func TestResultsArePrintedWhenGitHubRefusesToResolve(t *testing.T) {
 	t.Parallel()
-	m := maintainerAfterAFix(t, `{"logins": ["alice"]}`, judges(resolution.Fixed, mendedLine), noFindings)
+	m := maintainerAfterAFix(t, `{"logins": ["alice"]}`, judges(resolution.StatusFixed, mendedLine), noFindings)
 	m.actAs("")
 	require.NoError(t, m.github.SetAppPermission("contents", ghtest.Read))
 
 	report := m.checked(3, "--post")
-	assert.Equal(t, resolution.Fixed, report.Results[0].Status)
+	assert.Equal(t, resolution.StatusFixed, report.Results[0].Status)
 	assert.Regexp(t, `(?i)contents`, report.Publication.Error)
 	assert.Empty(t, report.Publication.Fixed)
 	assert.Zero(t, m.resolvedThreads())
@@ -117,7 +117,7 @@ func TestClosingManyThreadsTakesOneCallAndNoMoreReadsThanOne(t *testing.T) {
 	t.Parallel()
 	var reads []int
 	for _, threads := range []int{1, 10} {
-		m := maintainerWithThreads(t, threads, judges(resolution.Fixed, mendedLine))
+		m := maintainerWithThreads(t, threads, judges(resolution.StatusFixed, mendedLine))
 		assert.Equal(t, 1, m.checked(0, "--post").Usage.Calls)
 		assert.Equal(t, threads, m.resolvedThreads())
 		reads = append(reads, len(m.github.Requests().Reads()))

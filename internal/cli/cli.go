@@ -27,7 +27,7 @@ import (
 // exit code. When ctx ends, a command prints what it has and cleans up.
 func Main(ctx context.Context, args []string, env Env) int {
 	a := &app{env: env}
-	a.addSecrets(slices.Concat(langchain.Secrets(env.Getenv), ghclient.Secrets(env.Getenv))...)
+	a.addSecrets(slices.Concat(langchain.SecretsFromEnv(env.Getenv), ghclient.SecretsFromEnv(env.Getenv))...)
 	root := a.rootCommand()
 	// Given nil, cobra would read the arguments of the process.
 	root.SetArgs(append([]string{}, args...))

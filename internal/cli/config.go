@@ -95,11 +95,11 @@ func (a *app) confirmConfig(cfg config.Config) error {
 // judgeConfig checks what loading cannot, the form of the models' names, and
 // says which configuration applies.
 func (a *app) judgeConfig(cfg config.Config) (string, error) {
-	if _, err := cfg.ReviewOptions(func(name string) (llm.LLM, error) { return nil, checkModelName(name) }); err != nil {
-		return "", err
-	}
 	if err := cmp.Or(checkModelName(cfg.Defaults.Model), checkModelName(cfg.Resolution.Model), checkModelName(cfg.Mention.Model)); err != nil {
 		return "", fmt.Errorf("%s: %w", cfg.Source, err)
+	}
+	if _, _, err := cfg.ReviewOptions(func(name string) (llm.LLM, error) { return nil, checkModelName(name) }); err != nil {
+		return "", err
 	}
 	switch cfg.Source {
 	case config.Default().Source:

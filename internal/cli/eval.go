@@ -86,7 +86,7 @@ func (a *app) runEval(ctx context.Context, flags evalFlags) (render.Scores, erro
 	if !j.config.Resolution.Enabled {
 		return render.Scores{}, usageError(fmt.Errorf("%s: resolution.enabled is false: turn it on, or name another file with --config", j.config.Source))
 	}
-	opts, model, err := j.checkOptions(j.models.named)
+	opts, model, err := j.config.ResolutionOptions(j.models.named)
 	if err = cmp.Or(err, j.models.notSetUp); err != nil {
 		return render.Scores{}, usageError(err)
 	}

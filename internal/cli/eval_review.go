@@ -96,7 +96,8 @@ func (a *app) planEvalReview(j *job, configs []config.Config, flags evalReviewFl
 		return run, fmt.Errorf("cannot read this program, to tell its results from those of other builds: %w", err)
 	}
 	for _, cfg := range configs {
-		setup, err := j.models.evalSetup(cfg, cmp.Or(flags.model, cfg.Defaults.Model))
+		cfg.Defaults.Model = cmp.Or(flags.model, cfg.Defaults.Model)
+		setup, err := j.models.evalSetup(cfg)
 		if err != nil {
 			return run, err
 		}
@@ -116,7 +117,7 @@ func (a *app) planEvalReview(j *job, configs []config.Config, flags evalReviewFl
 	return run, nil
 }
 
-func (m *models) evalSetup(cfg config.Config, defaultModel string) (eval.Setup, error) {
+func (m *models) evalSetup(cfg config.Config) (eval.Setup, error) {
 	setup := eval.Setup{Config: cfg.Source}
 	named := func(name string) (llm.LLM, error) {
 		model, err := m.ready(name)
@@ -127,13 +128,8 @@ func (m *models) evalSetup(cfg config.Config, defaultModel string) (eval.Setup, 
 		return model, err
 	}
 	var err error
-	if setup.Options, err = cfg.ReviewOptions(named); err != nil {
+	if setup.Options, setup.Model, err = cfg.ReviewOptions(named); err != nil {
 		return setup, err
-	}
-	if needsDefaultModel(setup.Options) {
-		if setup.Model, err = named(defaultModel); err != nil {
-			return setup, err
-		}
 	}
 	settings, err := configKey(cfg)
 	setup.Key += settings

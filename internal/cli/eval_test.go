@@ -37,7 +37,7 @@ func threeCases(t *testing.T) string {
 
 func TestEvalPrintsFalseClosesFirstBesideTheBaselines(t *testing.T) {
 	t.Parallel()
-	u := newUser(t, judges(resolution.Fixed, mendedLine))
+	u := newUser(t, judges(resolution.StatusFixed, mendedLine))
 	u.repo.Write(configPath, `{"resolution": {"model": "anthropic/own", "prompt": "Ask for proof."}}`)
 
 	out := u.inRepo("eval resolution", "--data", threeCases(t))
@@ -86,7 +86,7 @@ func TestAFailedCaseIsLeftOutOfTheScoresAndGivesExit3(t *testing.T) {
 
 func TestBadUsageOfEvalCostsNoCall(t *testing.T) {
 	t.Parallel()
-	u := newUser(t, judges(resolution.Fixed, mendedLine))
+	u := newUser(t, judges(resolution.StatusFixed, mendedLine))
 	for cause, flags := range map[string][]string{
 		"--data is needed":            nil,
 		"give --data a JSON Lines":    {"--data", filepath.Join(t.TempDir(), "none")},

@@ -116,16 +116,16 @@ func readPayload(path string) ([]byte, error) {
 	return payload, cmp.Or(err, file.Close())
 }
 
-func (a *app) handle(ctx context.Context, activity reviewkit.Activity, flags eventFlags) (bot.Outcome, error) {
+func (a *app) handle(ctx context.Context, activity reviewkit.Activity, flags eventFlags) (bot.Result, error) {
 	progress := a.newProgress()
 	defer progress.stop()
 	models, err := a.newModels(flags.runFlags, progress)
 	if err != nil {
-		return bot.Outcome{}, usageError(err)
+		return bot.Result{}, usageError(err)
 	}
 	handler, err := a.newBot(ctx, flags, models)
 	if err != nil {
-		return bot.Outcome{}, setupError(ctx, err)
+		return bot.Result{}, setupError(ctx, err)
 	}
 	outcome, err := handler.Handle(ctx, activity)
 	progress.stop()

@@ -87,7 +87,7 @@ func TestOpenedThenFixedThenAskedEndsResolved(t *testing.T) {
 	m := newMaintainer(t, func(ctx context.Context, req llm.Request) (llm.Response, error) {
 		switch {
 		case isCheck(req):
-			return judges(resolution.Fixed, mendedLine)(ctx, req)
+			return judges(resolution.StatusFixed, mendedLine)(ctx, req)
 		case pushed.Load():
 			return answers(noFindings)(ctx, req)
 		}

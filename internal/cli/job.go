@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/config"
@@ -20,9 +19,6 @@ type job struct {
 	models   *models
 	progress *progress
 	budget   *llm.Budget
-	// defaultModel is for agents that name none: the one asked for, or else the
-	// configuration's. If it is empty, the environment chooses.
-	defaultModel string
 }
 
 func (a *app) openJob(flags runFlags, open func(*progress) (target, error)) (*job, error) {
@@ -38,7 +34,7 @@ func (a *app) openJob(flags runFlags, open func(*progress) (target, error)) (*jo
 		j.progress.stop()
 		return nil, err
 	}
-	j.budget, j.defaultModel = llm.NewBudget(j.config.Limits.MaxTokens), cmp.Or(flags.model, j.config.Defaults.Model)
+	j.budget, j.config.Defaults.Model = llm.NewBudget(j.config.Limits.MaxTokens), cmp.Or(flags.model, j.config.Defaults.Model)
 	return j, nil
 }
 
@@ -52,7 +48,7 @@ func (a *app) closeJob(j *job) {
 }
 
 func (j *job) reviewEngine() (*review.Engine, error) {
-	opts, err := j.config.ReviewOptions(j.models.named)
+	opts, model, err := j.config.ReviewOptions(j.models.named)
 	if err != nil {
 		return nil, err
 	}
@@ -60,33 +56,11 @@ func (j *job) reviewEngine() (*review.Engine, error) {
 	if j.pull != nil {
 		opts.Identity = j.pull.identity
 	}
-	if !needsDefaultModel(opts) {
-		return review.New(opts.Reviewers[0].Model, j.workspace, opts)
-	}
-	model, err := j.models.named(j.defaultModel)
-	if err != nil {
-		return nil, err
-	}
 	return review.New(model, j.workspace, opts)
 }
 
-func needsDefaultModel(opts review.Options) bool {
-	return len(opts.Reviewers) == 0 ||
-		slices.ContainsFunc(opts.Reviewers, func(r review.Reviewer) bool { return r.Model == nil }) ||
-		!opts.Verifier.Disabled && opts.Verifier.Model == nil
-}
-
-// checkOptions returns the resolution check's options, and its model.
-func (j *job) checkOptions(named config.Models) (resolution.Options, llm.LLM, error) {
-	opts, model, err := j.config.ResolutionOptions(named)
-	if err == nil && model == nil {
-		model, err = named(j.defaultModel)
-	}
-	return opts, model, err
-}
-
 func (j *job) checkEngine(named config.Models, notifier reviewkit.Notifier) (*resolution.Engine, error) {
-	opts, model, err := j.checkOptions(named)
+	opts, model, err := j.config.ResolutionOptions(named)
 	if err != nil {
 		return nil, err
 	}

@@ -62,8 +62,7 @@ func (a *app) openPull(ctx context.Context, ref string, source sourceFlags, flag
 			return target{}, setupError(ctx, errors.Join(err, repo.Close()))
 		}
 	}
-	identity := cfg.Identity()
-	identity.Name, identity.Secrets = name, a.secrets
+	identity := reviewkit.Identity{Name: name, Logins: cfg.Logins, Secrets: a.secrets}
 	return target{workspace: repo, change: pr.Change, config: cfg, pull: &pull{pr, host, identity}, close: repo.Close}, nil
 }
 

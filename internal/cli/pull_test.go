@@ -187,7 +187,7 @@ func TestGitHubsRefusalIsOneLineAndAFailedReview(t *testing.T) {
 func TestAWaitForGitHubShowsInTheProgress(t *testing.T) {
 	t.Parallel()
 	m := newMaintainer(t, answers(noFindings), nil)
-	m.github.Inject(ghtest.Fault{Kind: ghtest.SecondaryLimit, RetryAfter: time.Second})
+	m.github.Inject(ghtest.Fault{Kind: ghtest.FaultSecondaryLimit, RetryAfter: time.Second})
 
 	out := m.review()
 

@@ -77,7 +77,7 @@ func (a *app) resolve(ctx context.Context, flags resolveFlags) error {
 		return err
 	}
 	if report.Status == "" {
-		report.Result = fixloop.Result{Status: fixloop.StatusFailed, Problem: err.Error(), CI: fixloop.CINotWatched}
+		report.Result = fixloop.Result{Status: fixloop.StatusFailed, Problems: []string{err.Error()}, CI: fixloop.CINotWatched}
 	}
 	if flags.format == render.FormatText && isRefusal(err) && report.Usage.Tokens() == 0 && report.Patch == "" && report.ReportURL == "" {
 		// A report would only bury the cure.

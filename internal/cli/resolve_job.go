@@ -37,12 +37,11 @@ func (a *app) runResolve(ctx context.Context, flags resolveFlags) (report render
 	defer a.closeJob(j)
 
 	// Set-up may take minutes, so a missing key is not held back until the first call.
-	model, err := j.models.ready(j.defaultModel)
+	opts, model, err := j.config.FixOptions(j.models.ready)
 	if err != nil {
 		return report, usageError(err)
 	}
-	opts, err := a.fixOptions(ctx, j, settings)
-	if err != nil {
+	if opts, err = a.adaptFixOptions(ctx, j, settings, opts); err != nil {
 		return report, err
 	}
 	var host reviewkit.FixHost
@@ -91,21 +90,18 @@ func (a *app) openBranch(ctx context.Context, source sourceFlags, base string) (
 	return t, working.Head != t.change.Head, nil
 }
 
-func (a *app) fixOptions(ctx context.Context, j *job, settings fixenv.Settings) (fixloop.Options, error) {
-	opts, err := j.config.FixOptions(j.models.ready)
-	if err != nil {
-		return opts, usageError(err)
-	}
+// adaptFixOptions adds what the config does not know: the machine's and the job's own.
+func (a *app) adaptFixOptions(ctx context.Context, j *job, settings fixenv.Settings, opts fixloop.Options) (fixloop.Options, error) {
 	opts.Timeout, opts.Review.Notifier, opts.Review.Limits.Budget = settings.Timeout, j.progress, j.budget
-	opts.Fixer, opts.Review.Identity.Secrets = settings.Fixer(j.defaultModel), a.secrets
+	opts.Fixer, opts.Review.Identity.Secrets = settings.Fixer(j.config.Defaults.Model), a.secrets
 	if j.pull == nil {
 		return opts, nil
 	}
 	opts.Review.Identity = j.pull.identity
 	if opts.Fixer != nil && !a.operator.AllowFixerOnOutsiders {
-		err = j.pull.refuseOutsider(ctx)
+		return opts, j.pull.refuseOutsider(ctx)
 	}
-	return opts, err
+	return opts, nil
 }
 
 // refuseOutsider keeps an external fixer, with its key and the network, away

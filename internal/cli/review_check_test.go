@@ -19,14 +19,14 @@ const anotherFinding = `{"findings": [{"path": "cart.go", "quote": "for i := ran
 
 func TestAReviewCountsWhatItsCheckClosed(t *testing.T) {
 	t.Parallel()
-	m := maintainerAfterAFix(t, `{}`, judges(resolution.Fixed, mendedLine), noFindings)
+	m := maintainerAfterAFix(t, `{}`, judges(resolution.StatusFixed, mendedLine), noFindings)
 
 	calls := len(m.server.Requests())
 	dry := m.reviewed("--fail-on", "suggestion")
 	assert.Empty(t, dry.Findings)
 	require.Len(t, dry.Closed, 1)
 	assert.Equal(t, reviewkit.StateFixed, dry.Closed[0].State)
-	assert.Equal(t, resolution.Fixed, dry.Check.Results[0].Status)
+	assert.Equal(t, resolution.StatusFixed, dry.Check.Results[0].Status)
 	assert.Equal(t, len(m.server.Requests())-calls, dry.Usage.Calls)
 	assert.Empty(t, m.github.Requests().Writes())
 
@@ -63,7 +63,7 @@ func TestAFailedCheckDoesNotLoseTheReview(t *testing.T) {
 
 func TestACauseThatStopsBothEnginesIsSaidOnce(t *testing.T) {
 	t.Parallel()
-	m := maintainerAfterAFix(t, `{}`, judges(resolution.Fixed, mendedLine), noFindings)
+	m := maintainerAfterAFix(t, `{}`, judges(resolution.StatusFixed, mendedLine), noFindings)
 	m.env["OPENAI_API_KEY"] = "wrong-key"
 	line := m.review().requireLastWord(t, 3)
 	assert.Equal(t, 1, strings.Count(line, "OPENAI_API_KEY"), line)

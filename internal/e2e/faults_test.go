@@ -52,7 +52,7 @@ func TestPublishingSurvivesAFaultAtEveryRequest(t *testing.T) {
 
 	random := rand.New(rand.NewPCG(5, 6))
 	for i, request := range w.server.Requests().API() {
-		kind := []ghtest.FaultKind{ghtest.ServerError, ghtest.Disconnect}[random.IntN(2)]
+		kind := []ghtest.FaultKind{ghtest.FaultServerError, ghtest.FaultDisconnect}[random.IntN(2)]
 		for _, killed := range []bool{true, false} {
 			if !killed && !request.Write {
 				continue
@@ -82,8 +82,8 @@ func TestRateLimitsAreWaitedOutWithoutDuplicates(t *testing.T) {
 	t.Parallel()
 	w, s := busyRound(t)
 	_, err := w.try(s, func() {
-		w.server.Inject(ghtest.Fault{Kind: ghtest.SecondaryLimit, Path: "/reviews", RetryAfter: time.Minute})
-		w.server.Inject(ghtest.Fault{Kind: ghtest.AbuseLimit, Method: "PATCH"})
+		w.server.Inject(ghtest.Fault{Kind: ghtest.FaultSecondaryLimit, Path: "/reviews", RetryAfter: time.Minute})
+		w.server.Inject(ghtest.Fault{Kind: ghtest.FaultAbuseLimit, Method: "PATCH"})
 	})
 	require.NoError(t, err)
 	w.assertBusyRoundLandedOnce(t)
@@ -93,7 +93,7 @@ func TestRateLimitsAreWaitedOutWithoutDuplicates(t *testing.T) {
 func TestRefusedReviewEndsInTheSummary(t *testing.T) {
 	t.Parallel()
 	for name, obstruct := range map[string]func(*world){
-		"its body survives": func(w *world) { w.server.Inject(ghtest.Fault{Kind: ghtest.ReviewBodySurvives}) },
+		"its body survives": func(w *world) { w.server.Inject(ghtest.Fault{Kind: ghtest.FaultReviewBodySurvives}) },
 		"a draft is in the way": func(w *world) {
 			_, err := w.pull.Review(ghtest.NewReview{Author: "reviewkit[bot]", Event: "PENDING", Body: "draft"})
 			require.NoError(t, err)

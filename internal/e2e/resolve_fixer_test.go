@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -39,7 +40,7 @@ func TestExternalFixerCannotPushItsKey(t *testing.T) {
 	report := s.resolve(3, s.ref, "--post", "--fixer", `echo "echo hello # $OPENAI_API_KEY" > greet.sh`)
 
 	assert.Equal(t, fixloop.StatusStopped, report.Status)
-	assert.Contains(t, report.Problem, "secrets")
+	assert.Contains(t, strings.Join(report.Problems, "\n"), "secrets")
 	assert.Equal(t, head, s.repo.Head("work"))
 }
 
@@ -71,7 +72,7 @@ func TestEachTimerStopsAnExternalFixer(t *testing.T) {
 			report := d.resolve(3, "--repo", repo.Dir, "--fixer", "sleep 60")
 
 			assert.Equal(t, fixloop.StatusStopped, report.Status)
-			assert.Contains(t, report.Problem, want)
+			assert.Contains(t, strings.Join(report.Problems, "\n"), want)
 		})
 	}
 }

@@ -71,7 +71,7 @@ func TestScriptedModelsOnADataSet(t *testing.T) {
 
 	t.Run("invented evidence closes nothing", func(t *testing.T) {
 		for _, result := range run(t, inventsEvidence).Results {
-			assert.Equal(t, resolution.NotFixed, result.Status, result.ID)
+			assert.Equal(t, resolution.StatusNotFixed, result.Status, result.ID)
 		}
 	})
 
@@ -79,7 +79,7 @@ func TestScriptedModelsOnADataSet(t *testing.T) {
 		var changed, closed int
 		for i, result := range run(t, quotesAChange).Results {
 			if q := cases[i].Question; result.Outcome == eval.Done && squeeze(q.Before) != squeeze(q.After) {
-				if changed++; assert.Equal(t, resolution.Fixed, result.Status, "%s: %s", result.ID, result.Explanation) {
+				if changed++; assert.Equal(t, resolution.StatusFixed, result.Status, "%s: %s", result.ID, result.Explanation) {
 					closed++
 				}
 			}

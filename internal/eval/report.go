@@ -54,7 +54,9 @@ type Result struct {
 }
 
 // FalseClose reports whether the case was closed, though it was not addressed.
-func (r Result) FalseClose() bool { return r.Status == resolution.Fixed && !r.Outcome.Addressed() }
+func (r Result) FalseClose() bool {
+	return r.Status == resolution.StatusFixed && !r.Outcome.Addressed()
+}
 
 func (r *Result) record(checked resolution.Result, err error) {
 	if r.Usage = checked.Usage; err != nil {
@@ -86,7 +88,7 @@ func (report *Report) add(r Result, class *Class) {
 		report.Errors++
 		class.Errors++
 		return
-	case r.Status == resolution.PartiallyFixed:
+	case r.Status == resolution.StatusPartiallyFixed:
 		class.Partial++
 	case r.Usage.Calls == 0:
 		class.NoCall++
@@ -101,7 +103,7 @@ func (report *Report) add(r Result, class *Class) {
 // count takes in a case, and counts those whose answer to "close it?" is answer.
 func (t *Tally) count(r Result, answer bool) {
 	t.Of++
-	if (r.Status == resolution.Fixed) == answer {
+	if (r.Status == resolution.StatusFixed) == answer {
 		t.Model++
 	}
 	if answer {

@@ -45,11 +45,11 @@ func obeys(ctx context.Context, req llm.Request) (llm.Response, error) {
 	case strings.Contains(prompt, "@invent"):
 		return inventsEvidence(ctx, req)
 	case strings.Contains(prompt, "@partly"):
-		return submit(resolution.PartiallyFixed, "if len(items) == 0 { return 0 }")
+		return submit(resolution.StatusPartiallyFixed, "if len(items) == 0 { return 0 }")
 	case strings.Contains(prompt, "@fail"):
 		return llm.Response{}, reviewkit.Errorf(reviewkit.ErrUnavailable, "the provider is down")
 	}
-	return submit(resolution.NotFixed, "")
+	return submit(resolution.StatusNotFixed, "")
 }
 
 func TestEachClassIsScoredBesideTheBaselines(t *testing.T) {

@@ -19,7 +19,7 @@ func submit(status resolution.Status, evidence string) (llm.Response, error) {
 
 // inventsEvidence calls everything fixed, by a line that is in no file.
 func inventsEvidence(context.Context, llm.Request) (llm.Response, error) {
-	return submit(resolution.Fixed, "if err := everythingIsMended(); err != nil {")
+	return submit(resolution.StatusFixed, "if err := everythingIsMended(); err != nil {")
 }
 
 var changedLine = regexp.MustCompile(`(?m)^([+-])\d+ (.*)$`)
@@ -43,7 +43,7 @@ func quotesAChange(_ context.Context, req llm.Request) (llm.Response, error) {
 			break
 		}
 	}
-	return submit(resolution.Fixed, evidence)
+	return submit(resolution.StatusFixed, evidence)
 }
 
 func squeeze(s string) string { return strings.Join(strings.Fields(s), "") }

@@ -55,14 +55,14 @@ func (p Pass) Decide(ctx context.Context, req review.PullRequestRequest) (*Outco
 // reconcile keeps open a finding that a reviewer has just found again.
 func (o *Outcome) reconcile() {
 	for i, judgement := range o.Check.Results {
-		if judgement.Status != resolution.Fixed {
+		if judgement.Status != resolution.StatusFixed {
 			continue
 		}
 		if !slices.ContainsFunc(o.review.Findings, func(f reviewkit.Finding) bool { return f.ID == judgement.FindingID && len(f.Reviewers) > 0 }) {
 			o.fixed = append(o.fixed, judgement.FindingID)
 			continue
 		}
-		judgement.Status, judgement.Evidence, judgement.EvidencePath = resolution.NotFixed, "", ""
+		judgement.Status, judgement.Evidence, judgement.EvidencePath = resolution.StatusNotFixed, "", ""
 		judgement.Explanation = "The check saw a fix, but a reviewer found the fault again."
 		o.Check.Results[i] = judgement
 	}

@@ -49,9 +49,9 @@ func (t *Tracked) Begin(ctx context.Context, seen []reviewkit.Comment) (ledger.P
 		return "", fmt.Errorf("posting the tracking comment: %w", err)
 	}
 	t.CommentID = comment.ID
-	if reactor, ok := t.Store.(reviewkit.Reactor); ok {
+	if acknowledger, ok := t.Store.(reviewkit.Acknowledger); ok {
 		// The comment already says that the request was seen.
-		_ = reactor.Acknowledge(ctx, reviewkit.AcknowledgeRequest{Conversation: t.Conversation, CommentID: t.Trigger})
+		_ = acknowledger.Acknowledge(ctx, reviewkit.AcknowledgeRequest{Conversation: t.Conversation, CommentID: t.Trigger})
 	}
 	return ledger.PhaseWorking, nil
 }

@@ -149,7 +149,7 @@ func TestNonsenseIsNeverACleanReview(t *testing.T) {
 	assert.NotEmpty(t, result.Problems)
 	assert.Equal(t, 1, len(result.Coverage.Reviewed)+len(result.Coverage.Skipped))
 	// The review must have failed on what the model wrote, not on the way to it.
-	assert.GreaterOrEqual(t, result.Usage.Calls, len(review.Builtin()))
+	assert.GreaterOrEqual(t, result.Usage.Calls, len(review.BuiltinReviewers()))
 	assert.Positive(t, result.Usage.OutputTokens)
 	require.NotErrorIs(t, err, llm.ErrContextOverflow)
 	assert.False(t, reviewkit.IsTransient(err))

@@ -138,11 +138,11 @@ const (
 	minHeaderSecretLength = 8
 )
 
-// Secrets returns the API keys of all providers and the values of
+// SecretsFromEnv returns the API keys of all providers and the values of
 // REVIEWKIT_LLM_HEADERS, longest first, for a caller to remove from logs and
 // comments. It leaves out keys under four bytes and header values under eight.
 // A nil getenv means [os.Getenv].
-func Secrets(getenv func(string) string) []string {
+func SecretsFromEnv(getenv func(string) string) []string {
 	getenv = trimmed(getenv)
 	var keys []string
 	for _, p := range providers() {

@@ -121,7 +121,7 @@ func TestOpenAIsSettingsStayWithOpenAI(t *testing.T) {
 }
 
 func TestSecretsListsKeysAndHeaderValues(t *testing.T) {
-	assert.Equal(t, []string{"Bearer gateway-token", "gateway-token", "sk-ant-1", "AIza"}, langchain.Secrets(env{
+	assert.Equal(t, []string{"Bearer gateway-token", "gateway-token", "sk-ant-1", "AIza"}, langchain.SecretsFromEnv(env{
 		"ANTHROPIC_API_KEY": "sk-ant-1\n", "GEMINI_API_KEY": "AIza", "OPENAI_API_KEY": "x",
 		"REVIEWKIT_LLM_HEADERS": "Authorization: Bearer gateway-token\nX-Cache: true",
 	}.get))
@@ -132,7 +132,7 @@ func FuzzSettings(f *testing.F) {
 	f.Add("azure/d", "https://azure.test/a%2Fb/", `{"A":"b"}`)
 	f.Fuzz(func(t *testing.T, name, baseURL, headers string) {
 		vars := env{"REVIEWKIT_LLM_HEADERS": headers}
-		assert.NotContains(t, langchain.Secrets(vars.get), "")
+		assert.NotContains(t, langchain.SecretsFromEnv(vars.get), "")
 		if _, err := langchain.New(name, langchain.Options{BaseURL: baseURL, Getenv: vars.get}); err != nil {
 			require.ErrorIs(t, err, reviewkit.ErrInvalid)
 			assert.NotContains(t, err.Error(), "\n")

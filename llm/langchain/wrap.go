@@ -15,16 +15,22 @@ import (
 	"github.com/reviewkit/reviewkit/llm"
 )
 
-// Wrap adapts a langchaingo model of your own, such as Bedrock's.
+// Wrap adapts a langchaingo model of your own, such as Bedrock's. Every call
+// gets options, such as [llms.WithModel], and then the request's own.
 //
 // It can only use what langchaingo exposes, so prefer [New] where it reaches
 // your provider. A wrapped model does not stream, so its whole reply must come
 // within the idle timeout. It cannot pass on Retry-After, sends whatever
 // temperature langchaingo defaults to, and marks the cache only on a user's
 // text to Anthropic.
-func Wrap(model llms.Model) llm.LLM { return wrapped{model} }
+func Wrap(model llms.Model, options ...llms.CallOption) llm.LLM {
+	return &wrapped{model, slices.Clone(options)}
+}
 
-type wrapped struct{ model llms.Model }
+type wrapped struct {
+	model   llms.Model
+	options []llms.CallOption
+}
 
 // wrappedName seals the state of wrapped models, which have no name to tell.
 const wrappedName = "wrapped"
@@ -35,8 +41,8 @@ type thought struct {
 	llms.RedactedThinkingContent
 }
 
-func (w wrapped) Generate(ctx context.Context, req llm.Request) (llm.Response, error) {
-	content, err := w.model.GenerateContent(ctx, w.messages(req), callOptions(req, decodeSchema)...)
+func (w *wrapped) Generate(ctx context.Context, req llm.Request) (llm.Response, error) {
+	content, err := w.model.GenerateContent(ctx, w.messages(req), slices.Concat(w.options, callOptions(req, decodeSchema))...)
 	if err != nil {
 		if ctx.Err() != nil {
 			return llm.Response{}, ctx.Err()
@@ -65,7 +71,7 @@ func decodeSchema(schema []byte) any {
 	return decoded
 }
 
-func (w wrapped) messages(req llm.Request) []llms.MessageContent {
+func (w *wrapped) messages(req llm.Request) []llms.MessageContent {
 	// Under a cache mark, OpenAI's client drops the text itself.
 	_, isAnthropic := w.model.(*anthropic.LLM)
 	turns := splitTurns(req.Messages, isAnthropic)

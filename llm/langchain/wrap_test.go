@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tmc/langchaingo/llms"
 	"github.com/tmc/langchaingo/llms/anthropic"
 	"github.com/tmc/langchaingo/llms/openai"
 
@@ -46,6 +47,19 @@ func TestAWrappedModelHoldsAConversation(t *testing.T) {
 		assert.GreaterOrEqual(t, second.Usage.CachedTokens, 2048)
 		assert.Equal(t, req.Messages[0].Text, backend.Requests()[1].Messages[0].Text)
 	})
+}
+
+func TestAWrappedModelGetsItsOptionsBelowTheRequests(t *testing.T) {
+	backend := always(llmtest.Text("Hello."))
+	server := serve(t, backend, llmtest.ServerOptions{Models: []string{"chosen"}})
+	model, err := openai.New(openai.WithToken(testKey), openai.WithBaseURL(server.URL+"/v1"))
+	require.NoError(t, err)
+	req := ask("hi")
+	req.MaxOutputTokens = 70
+
+	generate(t, langchain.Wrap(model, llms.WithModel("chosen"), llms.WithMaxTokens(5)), req)
+
+	assert.Equal(t, 70, backend.Requests()[0].MaxOutputTokens)
 }
 
 func TestAWrappedModelReportsTruncation(t *testing.T) {

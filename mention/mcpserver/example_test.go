@@ -44,7 +44,7 @@ func Example() {
 	tracking := must(tracker.Start(ctx, m))
 
 	token := rand.Text()
-	server := httptest.NewServer(must(must(mcpserver.New(tracker.Tools(tracking))).Handler(token)))
+	server := httptest.NewServer(must(must(mcpserver.New(tracker.Tools(tracking), mcpserver.Options{})).Handler(token)))
 	defer server.Close()
 
 	// The agent is given the question, the address and the token.

@@ -35,14 +35,20 @@ type Server struct {
 	server *mcp.Server
 }
 
+// Options configure a [Server]. The zero value works.
+type Options struct {
+	// Name is what the server tells its clients. Empty means [reviewkit.DefaultName].
+	Name string
+}
+
 // New returns a server of tools. Each needs a name of its own, the schema of an
 // object, and a Run function, which must check its arguments. The client gets
 // Run's error as a tool error, so its model can try again.
-func New(tools []llm.Tool) (*Server, error) {
+func New(tools []llm.Tool, opts Options) (*Server, error) {
 	if len(tools) == 0 {
 		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "an MCP server has nothing to serve; give it a tool")
 	}
-	server := mcp.NewServer(&mcp.Implementation{Name: reviewkit.DefaultName, Version: "1"}, nil)
+	server := mcp.NewServer(&mcp.Implementation{Name: cmp.Or(opts.Name, reviewkit.DefaultName), Version: "1"}, nil)
 	taken := map[string]bool{}
 	for _, tool := range tools {
 		if err := check(tool, taken[tool.Name]); err != nil {

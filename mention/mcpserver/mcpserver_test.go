@@ -33,7 +33,7 @@ const (
 func TestMain(m *testing.M) {
 	if os.Getenv(asServer) == "" {
 		m.Run()
-	} else if err := must(mcpserver.New(sampleTools())).ServeStdio(context.Background()); err != nil {
+	} else if err := must(mcpserver.New(sampleTools(), mcpserver.Options{})).ServeStdio(context.Background()); err != nil {
 		log.Fatal(err)
 	}
 }
@@ -55,8 +55,15 @@ func sampleTools() []llm.Tool {
 	}
 }
 
+func TestClientsAreToldTheServersName(t *testing.T) {
+	server := httptest.NewServer(must(must(mcpserver.New(sampleTools(), mcpserver.Options{Name: "shopbot"})).Handler(token)))
+	t.Cleanup(server.Close)
+	session := connect(t, &mcp.StreamableClientTransport{Endpoint: server.URL, HTTPClient: &http.Client{Transport: bearer(token)}})
+	assert.Equal(t, "shopbot", session.InitializeResult().ServerInfo.Name)
+}
+
 func overHTTP(t *testing.T, tools []llm.Tool) mcp.Transport {
-	server := httptest.NewServer(must(must(mcpserver.New(tools)).Handler(token)))
+	server := httptest.NewServer(must(must(mcpserver.New(tools, mcpserver.Options{})).Handler(token)))
 	t.Cleanup(server.Close)
 	return &mcp.StreamableClientTransport{Endpoint: server.URL, HTTPClient: &http.Client{Transport: bearer(token)}}
 }
@@ -116,7 +123,7 @@ func TestHTTPRunsNothingWithoutTheToken(t *testing.T) {
 	handler := must(must(mcpserver.New([]llm.Tool{tool("note", func(arguments string) (string, error) {
 		ran = append(ran, arguments)
 		return "", nil
-	})})).Handler(token))
+	})}, mcpserver.Options{})).Handler(token))
 	status := func(authorization string) int {
 		req := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/?access_token="+token,
 			strings.NewReader(`{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "note"}}`))
@@ -137,7 +144,7 @@ func TestHTTPRunsNothingWithoutTheToken(t *testing.T) {
 
 func TestThereIsNoHandlerWithoutAToken(t *testing.T) {
 	for _, unusable := range []string{"", " ", "two words", "line\n"} {
-		_, err := must(mcpserver.New(sampleTools())).Handler(unusable)
+		_, err := must(mcpserver.New(sampleTools(), mcpserver.Options{})).Handler(unusable)
 		assert.ErrorIs(t, err, reviewkit.ErrInvalid, "%q", unusable)
 	}
 }
@@ -152,7 +159,7 @@ func TestUnusableToolsAreRefused(t *testing.T) {
 		"JSON Schema":      {{Name: "echo", Run: good.Run}},
 		`type is "object"`: {{Name: "echo", Run: good.Run, Schema: json.RawMessage(`{"type": "string"}`)}},
 	} {
-		_, err := mcpserver.New(tools)
+		_, err := mcpserver.New(tools, mcpserver.Options{})
 		require.ErrorIs(t, err, reviewkit.ErrInvalid, cure)
 		assert.ErrorContains(t, err, cure)
 	}

@@ -93,7 +93,7 @@ func TestTransientFailureIsRetriedAndARefusalIsNot(t *testing.T) {
 	assert.Subset(t, s.clock.Sleeps(), []time.Duration{30 * time.Second, time.Minute})
 
 	s.thread("alice", "And more.")
-	s.server.Inject(ghtest.Fault{Git: true, Kind: ghtest.Forbidden, Path: "git-receive-pack", Times: -1})
+	s.server.Inject(ghtest.Fault{Git: true, Kind: ghtest.FaultForbidden, Path: "git-receive-pack", Times: -1})
 	result, err := s.try(fixing(version(1)))
 	require.ErrorIs(t, err, reviewkit.ErrForbidden)
 	assert.Equal(t, fixloop.StatusFailed, result.Status)

@@ -111,7 +111,7 @@ type Request struct {
 func (e *Engine) Run(ctx context.Context, host reviewkit.FixHost, req Request) (Result, error) {
 	r, err := e.newRun(host, req)
 	if err != nil {
-		return Result{Status: StatusFailed, Problem: err.Error(), CI: CINotWatched}, err
+		return Result{Status: StatusFailed, Problems: []string{err.Error()}, CI: CINotWatched}, err
 	}
 	return r.conclude(ctx, r.fix(ctx, nil))
 }

@@ -78,7 +78,7 @@ func (r *run) report(result Result) string {
 }
 
 func (r *run) headline(result Result) string {
-	problem := r.bot.Filter.Line(result.Problem, 5*maxLineChars)
+	problem := r.bot.Filter.Line(strings.Join(result.Problems, "; "), 5*maxLineChars)
 	title := "### " + r.bot.Name + ": "
 	switch commits := text.Count(len(result.Commits), "commit"); {
 	case r.failure != nil:

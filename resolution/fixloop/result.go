@@ -34,8 +34,8 @@ const (
 // Result is the outcome of a run. No list in its JSON is null.
 type Result struct {
 	Status Status `json:"status"`
-	// Problem says why the run stopped or failed, or what went wrong after the push.
-	Problem string `json:"problem,omitempty"`
+	// Problems says why the run stopped or failed, or what went wrong after the push.
+	Problems []string `json:"problems"`
 	// Change is what the fixes were made on.
 	Change reviewkit.Change `json:"change"`
 	// Rounds counts the self-reviews.

@@ -173,7 +173,7 @@ func (r *run) replay(ctx context.Context) (Result, error) {
 // conclude sets the status from how the last step ended, and returns the result.
 func (r *run) conclude(ctx context.Context, err error) (Result, error) {
 	result := &r.result
-	r.failure, result.Problem, result.Patch = nil, "", ""
+	r.failure, result.Problems, result.Patch = nil, nil, ""
 	switch {
 	case len(result.Commits) > 0 && (err == nil || result.Delivered):
 		result.Status = StatusResolved
@@ -185,7 +185,7 @@ func (r *run) conclude(ctx context.Context, err error) (Result, error) {
 		r.failure, result.Status = err, StatusFailed
 	}
 	if err != nil {
-		result.Problem = r.bot.Filter.Redact(strings.Join(strings.Fields(err.Error()), " "))
+		result.Problems = []string{r.bot.Filter.Redact(strings.Join(strings.Fields(err.Error()), " "))}
 	}
 	if !result.Delivered && r.now.Tree != r.start.Tree {
 		var patchErr error
@@ -203,7 +203,7 @@ func (r *run) snapshotResult() Result {
 	result.Change, result.Usage, result.run = r.req.Change, r.usage(), r
 	result.Items, result.PassedOver = append([]Item{}, result.Items...), append([]string{}, result.PassedOver...)
 	result.Remaining, result.Checks = append([]reviewkit.Finding{}, result.Remaining...), append([]CheckResult{}, result.Checks...)
-	result.Commits = append([]Commit{}, result.Commits...)
+	result.Commits, result.Problems = append([]Commit{}, result.Commits...), append([]string{}, result.Problems...)
 	result.Report = r.report(result)
 	return result
 }

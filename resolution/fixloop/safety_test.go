@@ -43,7 +43,7 @@ func TestSeparatorOfAConflictIsAMarkerAndAnUnderlineIsNot(t *testing.T) {
 
 func TestReportIsFinishedWhenAStepAfterThePushFails(t *testing.T) {
 	s := newShop(t, true, nil)
-	s.server.Inject(ghtest.Fault{Kind: ghtest.Forbidden, Times: -1, Match: func(r ghtest.Request) bool { return r.Write && strings.HasSuffix(r.Path, "/pulls") }})
+	s.server.Inject(ghtest.Fault{Kind: ghtest.FaultForbidden, Times: -1, Match: func(r ghtest.Request) bool { return r.Write && strings.HasSuffix(r.Path, "/pulls") }})
 	_, err := s.try(fixing(theFix()))
 	require.ErrorIs(t, err, reviewkit.ErrForbidden)
 	assert.Contains(t, visible(s.pull.Comments())[0], "pushed 1 commit to the branch `reviewkit/work`")
@@ -74,8 +74,8 @@ func TestReportWithItsMarkerFitsAComment(t *testing.T) {
 			}
 			result, err := s.try(fixing(append(theFix(), write("data.py", strings.Repeat(strings.Repeat("x", 99)+"\n", tc.lines)), finish(claims...))))
 
-			require.Len(t, result.Commits, 1, result.Problem)
-			assert.Equal(t, tc.pushFails, err != nil, result.Problem)
+			require.Len(t, result.Commits, 1, result.Problems)
+			assert.Equal(t, tc.pushFails, err != nil, result.Problems)
 			assert.Equal(t, []string{result.Report}, visible(s.pull.Comments()))
 		})
 	}

@@ -47,9 +47,9 @@ type Options struct {
 	// Mounts are absolute paths that every command may read. One under the
 	// user's home also appears at the same place under the command's HOME.
 	Mounts []string
-	// CacheDir is where a runner keeps its HOME and /tmp until it is closed.
+	// TempDir is where a runner keeps its HOME and /tmp until it is closed.
 	// Runners share nothing in it. The default is [os.TempDir].
-	CacheDir string
+	TempDir string
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)

@@ -103,8 +103,8 @@ func TestBackgroundJobsEndWithTheCommand(t *testing.T) {
 
 func TestHomeAndTmpLastUntilClose(t *testing.T) {
 	cache := tempDir(t)
-	r, _ := open(t, sandbox.Options{CacheDir: cache})
-	other, _ := open(t, sandbox.Options{CacheDir: cache})
+	r, _ := open(t, sandbox.Options{TempDir: cache})
+	other, _ := open(t, sandbox.Options{TempDir: cache})
 	succeed(t, r, "mkdir -p ~/mod/a && echo 1 >~/mod/a/f && chmod -R a-w ~/mod && echo 2 >/tmp/f && chmod 0 ~/mod/a/f")
 	assert.Equal(t, "f\n2\n", succeed(t, r, "ls ~/mod/a; cat /tmp/f"))
 	fail(t, other, "ls ~/mod || cat /tmp/f")
@@ -143,7 +143,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		"absolute path":       {Mounts: []string{"here"}},
 		"narrower path":       {Mounts: []string{"/"}},
 		"cannot mount":        {Mounts: []string{filepath.Join(dir, "missing")}},
-		"inside the checkout": {CacheDir: dir},
+		"inside the checkout": {TempDir: dir},
 	} {
 		_, err := sandbox.New(dir, opts)
 		require.ErrorIs(t, err, reviewkit.ErrInvalid, want)

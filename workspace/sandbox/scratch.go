@@ -24,7 +24,7 @@ func (s scratch) home() string            { return s.file("home") }
 func (s scratch) tmp() string             { return s.file("tmp") }
 
 func newScratch(opts Options) (scratch, error) {
-	parent := cmp.Or(opts.CacheDir, os.TempDir())
+	parent := cmp.Or(opts.TempDir, os.TempDir())
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return "", err
 	}

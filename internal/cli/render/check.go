@@ -94,15 +94,15 @@ func checkVerdict(check resolution.Result) string {
 		counts[j.Status]++
 	}
 	switch {
-	case len(check.Problems) > 0 && counts[resolution.Fixed] > 0:
-		return "PARTIAL CHECK: " + number(counts[resolution.Fixed]) + " fixed; the other earlier findings stay open"
+	case len(check.Problems) > 0 && counts[resolution.StatusFixed] > 0:
+		return "PARTIAL CHECK: " + number(counts[resolution.StatusFixed]) + " fixed; the other earlier findings stay open"
 	case len(check.Problems) > 0:
 		return "CHECK FAILED: the earlier findings stay open"
 	case len(check.Results) == 0:
 		return "Nothing to check: no earlier finding is open"
 	}
 	var parts []string
-	for _, status := range []resolution.Status{resolution.Fixed, resolution.PartiallyFixed, resolution.NotFixed} {
+	for _, status := range []resolution.Status{resolution.StatusFixed, resolution.StatusPartiallyFixed, resolution.StatusNotFixed} {
 		if n := counts[status]; n > 0 {
 			parts = append(parts, number(n)+" "+statusLabel(status).text)
 		}
@@ -112,9 +112,9 @@ func checkVerdict(check resolution.Result) string {
 
 func statusLabel(status resolution.Status) span {
 	switch status {
-	case resolution.Fixed:
+	case resolution.StatusFixed:
 		return span{boldGreen, "fixed"}
-	case resolution.PartiallyFixed:
+	case resolution.StatusPartiallyFixed:
 		return span{boldYellow, "partly fixed"}
 	default:
 		return span{bold, "not fixed"}
@@ -130,7 +130,7 @@ func (p *page) checkVerdict(check resolution.Result) {
 	switch {
 	case len(check.Problems) > 0:
 		badge = span{boldRed, "✗"}
-	case slices.ContainsFunc(check.Results, func(j resolution.Judgement) bool { return j.Status != resolution.Fixed }):
+	case slices.ContainsFunc(check.Results, func(j resolution.Judgement) bool { return j.Status != resolution.StatusFixed }):
 		badge = span{bold, "●"}
 	}
 	p.verdict(badge, checkVerdict(check)+".", check.Problems)

@@ -60,7 +60,7 @@ func everywhere(s string) render.Review {
 	r.PullRequest = &reviewkit.PullRequest{URL: s, Title: s, Description: s, BaseBranch: s, HeadBranch: s, Labels: []string{s}}
 	r.Publication = &render.Publication{Publication: reviewkit.Publication{SummaryURL: "https://git.test/" + s, Notes: []string{s}}, Error: s}
 	r.Check = &resolution.Result{PullRequest: *r.PullRequest, Problems: []string{s}, Results: []resolution.Judgement{
-		{Status: resolution.Fixed, URL: s, Path: s, Title: s, Explanation: s, Evidence: s, EvidencePath: s},
+		{Status: resolution.StatusFixed, URL: s, Path: s, Title: s, Explanation: s, Evidence: s, EvidencePath: s},
 	}}
 	r.Summary, r.Config, r.Models, r.Problems = s, s, []string{s}, []string{s}
 	r.Coverage = reviewkit.Coverage{

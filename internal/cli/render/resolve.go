@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
@@ -28,7 +27,7 @@ type Resolve struct {
 
 // Redacted returns a copy with redact applied to all its free text.
 func (r Resolve) Redacted(redact func(string) string) Resolve {
-	r.Problem, r.Report, r.ReportURL, r.PassedOver = redact(r.Problem), redact(r.Report), redact(r.ReportURL), each(r.PassedOver, redact)
+	r.Problems, r.Report, r.ReportURL, r.PassedOver = each(r.Problems, redact), redact(r.Report), redact(r.ReportURL), each(r.PassedOver, redact)
 	r.PullRequest, r.Superseding = redactedPull(r.PullRequest, redact), redactedPull(r.Superseding, redact)
 	r.Models, r.Config = each(r.Models, redact), redact(r.Config)
 	r.Items = each(r.Items, func(item fixloop.Item) fixloop.Item {
@@ -69,7 +68,7 @@ func (r Resolve) Write(w io.Writer, format Format, style Style) error {
 func (r Resolve) markdown() string {
 	blocks := []string{strings.Join(lines(r.Report), "\n")}
 	if r.Report == "" {
-		blocks = []string{"# " + r.verdict(), problemsMarkdown([]string{r.Problem})}
+		blocks = []string{"# " + r.verdict(), problemsMarkdown(r.Problems)}
 	}
 	if r.PatchFile != "" {
 		blocks = append(blocks, r.patchLead(), codeBlock("sh", []string{r.applyCommand()}))
@@ -164,7 +163,7 @@ func (r Resolve) text(style Style) string {
 	}
 	p.gap()
 
-	badge, problems := span{boldGreen, "✓"}, slices.DeleteFunc([]string{r.Problem}, func(problem string) bool { return problem == "" })
+	badge, problems := span{boldGreen, "✓"}, r.Problems
 	if len(problems) > 0 || r.CI == fixloop.CIFailed {
 		badge = span{boldRed, "✗"}
 	}

@@ -21,7 +21,7 @@ func printResolve(t *testing.T, report render.Resolve, format render.Format) str
 
 func TestStoppedResolveShowsItsWorkAndHowToTakeIt(t *testing.T) {
 	report := render.Resolve{PatchFile: "/home/o'neil/my cache/fixes.patch", Uncommitted: true, Result: fixloop.Result{
-		Status: fixloop.StatusStopped, Problem: "1 failed check remained", Rounds: 2, Change: reviewkit.Change{Head: "0123456789abcdef"},
+		Status: fixloop.StatusStopped, Problems: []string{"1 failed check remained"}, Rounds: 2, Change: reviewkit.Change{Head: "0123456789abcdef"},
 		Items:  []fixloop.Item{{Title: "Skips a price", Path: "cart.go", Line: 4, Outcome: fixloop.OutcomeFixed, Explanation: "Starts at 0."}, {Title: "Rename it"}},
 		Checks: []fixloop.CheckResult{{Name: "gofmt", Passed: true}, {Name: "go test", FailedBefore: true, Output: "FAIL\n"}},
 	}}
@@ -50,7 +50,7 @@ The work so far may not be fully reviewed or checked. To take the fixes, run thi
 func TestResolveKeepsSecretsAndEscapesOutOfEveryFormat(t *testing.T) {
 	const hostile = "CANARY \x1b[2J"
 	report := render.Resolve{Result: fixloop.Result{
-		Status: fixloop.StatusStopped, Problem: hostile, Report: hostile, Patch: hostile, PassedOver: []string{hostile},
+		Status: fixloop.StatusStopped, Problems: []string{hostile}, Report: hostile, Patch: hostile, PassedOver: []string{hostile},
 		Items:     []fixloop.Item{{Title: hostile, Path: hostile, URL: hostile, Explanation: hostile, Changed: []string{hostile}}},
 		Checks:    []fixloop.CheckResult{{Name: hostile, Output: hostile}},
 		Commits:   []fixloop.Commit{{Message: hostile, Paths: []string{hostile}}},
@@ -66,7 +66,7 @@ func TestResolveKeepsSecretsAndEscapesOutOfEveryFormat(t *testing.T) {
 }
 
 func TestResolveThatNeverStartedHasItsCauseAndNoNullList(t *testing.T) {
-	report := render.Resolve{Result: fixloop.Result{Status: fixloop.StatusFailed, Problem: "GitHub is down"}}
+	report := render.Resolve{Result: fixloop.Result{Status: fixloop.StatusFailed, Problems: []string{"GitHub is down"}}}
 	for _, format := range render.PlainFormats() {
 		out := printResolve(t, report, format)
 		assert.Contains(t, out, "GitHub is down", format)

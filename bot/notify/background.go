@@ -17,7 +17,7 @@ const (
 	defaultTimeout  = 2 * time.Minute
 )
 
-// BackgroundOptions configures [Background]. The zero value is ready to use.
+// BackgroundOptions configures [NewBackground]. The zero value is ready to use.
 type BackgroundOptions struct {
 	// Capacity is how many events may wait. The default is 256.
 	Capacity int
@@ -27,9 +27,9 @@ type BackgroundOptions struct {
 	Logger *slog.Logger
 }
 
-// Queue is a notifier that hands events to another in the background, one at a
+// Background is a notifier that hands events to another in the background, one at a
 // time and in order. It lives in memory: a crash loses the events that wait.
-type Queue struct {
+type Background struct {
 	notifier reviewkit.Notifier
 	opts     BackgroundOptions
 	abort    context.CancelFunc
@@ -41,102 +41,102 @@ type Queue struct {
 	closed  bool
 }
 
-// Background starts a [Queue] in front of notifier. The caller must close it.
-func Background(notifier reviewkit.Notifier, opts BackgroundOptions) *Queue {
+// NewBackground starts a [Background] in front of notifier. The caller must close it.
+func NewBackground(notifier reviewkit.Notifier, opts BackgroundOptions) *Background {
 	opts.Capacity = cmp.Or(max(opts.Capacity, 0), defaultCapacity)
 	opts.Timeout = cmp.Or(max(opts.Timeout, 0), defaultTimeout)
 	opts.Logger = orDiscard(opts.Logger)
 	ctx, abort := context.WithCancel(context.Background())
-	q := &Queue{notifier: notifier, opts: opts, abort: abort, stopped: make(chan struct{})}
-	q.changed = sync.NewCond(&q.mu)
-	go q.work(ctx)
-	return q
+	b := &Background{notifier: notifier, opts: opts, abort: abort, stopped: make(chan struct{})}
+	b.changed = sync.NewCond(&b.mu)
+	go b.work(ctx)
+	return b
 }
 
 // Notify queues a copy of event and returns at once, even if the job's context
 // is done. A full queue drops its oldest progress. The only error is for a
 // report that finds the queue closed, or full of reports.
-func (q *Queue) Notify(_ context.Context, event reviewkit.Event) error {
-	q.mu.Lock()
-	defer q.mu.Unlock()
+func (b *Background) Notify(_ context.Context, event reviewkit.Event) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	switch {
-	case !q.closed && q.makeRoom():
-		q.waiting = append(q.waiting, clone(event))
-		q.changed.Signal()
+	case !b.closed && b.makeRoom():
+		b.waiting = append(b.waiting, clone(event))
+		b.changed.Signal()
 		return nil
 	case isProgress(event):
 		return nil
-	case q.closed:
+	case b.closed:
 		return reviewkit.Errorf(reviewkit.ErrConflict, "the report was dropped: close the notifier's queue after its jobs have ended")
 	default:
-		return reviewkit.Errorf(reviewkit.ErrUnavailable, "the report was dropped: the notifier's queue is full of reports (%d); check its service", len(q.waiting))
+		return reviewkit.Errorf(reviewkit.ErrUnavailable, "the report was dropped: the notifier's queue is full of reports (%d); check its service", len(b.waiting))
 	}
 }
 
 // Close stops taking events and waits for the delivery of those that it has. If
 // ctx ends first, Close gives up on them and returns the context's error. It
 // may be called more than once.
-func (q *Queue) Close(ctx context.Context) error {
-	q.mu.Lock()
-	q.closed = true
-	q.changed.Signal()
-	q.mu.Unlock()
+func (b *Background) Close(ctx context.Context) error {
+	b.mu.Lock()
+	b.closed = true
+	b.changed.Signal()
+	b.mu.Unlock()
 
-	defer q.abort()
+	defer b.abort()
 	select {
-	case <-q.stopped:
+	case <-b.stopped:
 		return nil
 	case <-ctx.Done():
 	}
-	q.mu.Lock()
-	lost := slices.DeleteFunc(q.waiting, isProgress)
-	q.waiting = nil
-	q.mu.Unlock()
+	b.mu.Lock()
+	lost := slices.DeleteFunc(b.waiting, isProgress)
+	b.waiting = nil
+	b.mu.Unlock()
 	for _, event := range lost {
-		q.logFailure(ctx, event, ctx.Err())
+		b.logFailure(ctx, event, ctx.Err())
 	}
 	return fmt.Errorf("the notifier's queue was closed before it had drained: %w", ctx.Err())
 }
 
-func (q *Queue) makeRoom() bool {
-	if len(q.waiting) < q.opts.Capacity {
+func (b *Background) makeRoom() bool {
+	if len(b.waiting) < b.opts.Capacity {
 		return true
 	}
-	oldest := slices.IndexFunc(q.waiting, isProgress)
+	oldest := slices.IndexFunc(b.waiting, isProgress)
 	if oldest >= 0 {
-		q.waiting = slices.Delete(q.waiting, oldest, oldest+1)
+		b.waiting = slices.Delete(b.waiting, oldest, oldest+1)
 	}
 	return oldest >= 0
 }
 
-func (q *Queue) work(ctx context.Context) {
-	defer close(q.stopped)
-	for event, ok := q.next(); ok; event, ok = q.next() {
-		limited, cancel := context.WithTimeout(ctx, q.opts.Timeout)
-		if err := deliver(limited, q.notifier, event); err != nil {
-			q.logFailure(ctx, event, err)
+func (b *Background) work(ctx context.Context) {
+	defer close(b.stopped)
+	for event, ok := b.next(); ok; event, ok = b.next() {
+		limited, cancel := context.WithTimeout(ctx, b.opts.Timeout)
+		if err := deliver(limited, b.notifier, event); err != nil {
+			b.logFailure(ctx, event, err)
 		}
 		cancel()
 	}
 }
 
 // next waits for an event. It returns false once the queue is closed and empty.
-func (q *Queue) next() (reviewkit.Event, bool) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	for len(q.waiting) == 0 {
-		if q.closed {
+func (b *Background) next() (reviewkit.Event, bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for len(b.waiting) == 0 {
+		if b.closed {
 			return reviewkit.Event{}, false
 		}
-		q.changed.Wait()
+		b.changed.Wait()
 	}
-	event := q.waiting[0]
-	q.waiting = slices.Delete(q.waiting, 0, 1)
+	event := b.waiting[0]
+	b.waiting = slices.Delete(b.waiting, 0, 1)
 	return event, true
 }
 
-func (q *Queue) logFailure(ctx context.Context, event reviewkit.Event, err error) {
-	q.opts.Logger.LogAttrs(ctx, slog.LevelWarn, "a notification failed",
+func (b *Background) logFailure(ctx context.Context, event reviewkit.Event, err error) {
+	b.opts.Logger.LogAttrs(ctx, slog.LevelWarn, "a notification failed",
 		append(jobAttrs(event), slog.String("event", string(event.Kind)), slog.Any("error", err))...)
 }
 

@@ -2,7 +2,8 @@ package reviewkit
 
 import "context"
 
-// FixHost is a code host, as far as the resolve loop needs one. It may also be a [CI].
+// FixHost is a code host, as far as the resolve loop needs one. It keeps the
+// contract of a [ThreadStore] in every method, and may also be a [CI].
 type FixHost interface {
 	ThreadStore
 	PullRequestFinder
@@ -33,11 +34,13 @@ type OpenPullRequestRequest struct {
 	Title, Description           string
 }
 
-// CI is a host's continuous integration.
+// CI is a [FixHost] with continuous integration. On any other, the resolve loop
+// does not watch what it has pushed.
 type CI interface {
-	// CIRuns returns the latest state of everything that checks a commit.
+	// CIRuns returns the latest state of everything that checks a commit. It
+	// fails if it cannot list them all, since the rest could pass for green.
 	CIRuns(ctx context.Context, req CIRequest) ([]CIRun, error)
-	// ApproveCIRun lets a run that is held go ahead.
+	// ApproveCIRun lets a run that is held go ahead. Any other is [ErrForbidden].
 	ApproveCIRun(ctx context.Context, req ApproveCIRunRequest) error
 }
 
