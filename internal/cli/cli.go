@@ -55,6 +55,7 @@ type app struct {
 
 func (a *app) rootCommand() *cobra.Command {
 	root := commandGroup("reviewkit", "Review code changes with language models",
+		a.demoCommand(),
 		a.reviewCommand(),
 		a.checkCommand(),
 		a.resolveCommand(),

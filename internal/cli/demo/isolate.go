@@ -1,0 +1,94 @@
+package demo
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/reviewkit/reviewkit"
+)
+
+// Room is a temporary folder and a bare environment for a demo to play in.
+type Room struct {
+	dir     string
+	outside []string
+	// brokenPipes is never read. While it is set, a write to a reader that has
+	// gone is an error, where it would end the process before it cleaned up.
+	brokenPipes chan os.Signal
+}
+
+// Enter replaces the environment of the whole process until [Room.Leave], so
+// nothing else may run meanwhile. No narrower way would do: the bot's git obeys
+// the proxy and the configuration of whoever runs it, as it should.
+func Enter() (*Room, error) {
+	dir, err := makeFolder()
+	if err != nil {
+		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "the demo needs a temporary folder: set TMPDIR to one that you can write to (%w)", err)
+	}
+	r := &Room{dir: dir, outside: os.Environ(), brokenPipes: make(chan os.Signal, 1)}
+	signal.Notify(r.brokenPipes, syscall.SIGPIPE)
+	if err := setEnvironment(bareEnvironment(dir)); err != nil {
+		return nil, errors.Join(err, r.Leave())
+	}
+	return r, nil
+}
+
+// Leave puts the environment back, and removes all that the demo made.
+func (r *Room) Leave() error {
+	defer signal.Stop(r.brokenPipes)
+	return errors.Join(setEnvironment(r.outside), os.RemoveAll(r.dir))
+}
+
+func makeFolder() (string, error) {
+	parent, err := filepath.Abs(os.TempDir())
+	if err != nil {
+		return "", err
+	}
+	return os.MkdirTemp(parent, "reviewkit-demo-")
+}
+
+func bareEnvironment(dir string) []string {
+	env := []string{"PATH=" + searchPath(), "GIT_CONFIG_NOSYSTEM=1"}
+	for _, name := range []string{"HOME", "TMPDIR", "USERPROFILE", "TMP"} {
+		env = append(env, name+"="+dir)
+	}
+	// Some installations of git cannot start without these.
+	for _, name := range []string{"GIT_EXEC_PATH", "LD_LIBRARY_PATH", "DEVELOPER_DIR", "SYSTEMROOT", "PATHEXT"} {
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
+// searchPath has only the folders of git and sh. On a longer one, the resolve
+// loop would ask the user's version managers where their toolchains are.
+func searchPath() string {
+	var dirs []string
+	if git, err := exec.LookPath("git"); err == nil {
+		dirs = append(dirs, filepath.Dir(git))
+	}
+	if sh, err := exec.LookPath("sh"); err == nil {
+		dirs = append(dirs, filepath.Dir(sh))
+	} else if len(dirs) > 0 {
+		// Git for Windows has its sh here, off the PATH.
+		dirs = append(dirs, filepath.Join(dirs[0], "..", "bin"))
+	}
+	return strings.Join(dirs, string(os.PathListSeparator))
+}
+
+func setEnvironment(entries []string) error {
+	os.Clearenv()
+	var err error
+	for _, entry := range entries {
+		// Windows keeps entries with no name, which cannot be set.
+		if name, value, _ := strings.Cut(entry, "="); name != "" {
+			err = errors.Join(err, os.Setenv(name, value))
+		}
+	}
+	return err
+}

@@ -1,0 +1,4 @@
+# publish FILE sends one file to the download server.
+publish() {
+	upload "$1"
+}

@@ -1,0 +1,6 @@
+set -e
+. ./publish.sh
+
+publish "dist/shop.tar.gz"
+publish "dist/Release notes.pdf"
+echo "Released."
