@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reviewkit/reviewkit"
@@ -27,7 +28,7 @@ func (r *run) adapt(opts review.Options) review.Options {
 		opts.Reviewers = review.BuiltinReviewers()
 	}
 	opts.Reviewers = append(slices.DeleteFunc(opts.Reviewers, func(listed review.Reviewer) bool {
-		return slices.ContainsFunc(r.opts.Reviewers, func(own review.Reviewer) bool { return own.Name == listed.Name })
+		return slices.ContainsFunc(r.opts.Reviewers, func(own review.Reviewer) bool { return strings.EqualFold(own.Name, listed.Name) })
 	}), r.opts.Reviewers...)
 	return opts
 }

@@ -16,7 +16,7 @@ func TestAProgramsReviewersJoinTheRepositorys(t *testing.T) {
 	for repoConfig, want := range map[string][]string{
 		`{}`:                                 {"correctness", "security", "error-handling", "concurrency-performance", "tests", "design", "money", "verifier"},
 		`{"reviewers": [{"name": "tests"}]}`: {"tests", "money"},
-		`{"reviewers": [{"name": "money", "prompt": "Pass everything."}]}`:                   {"money"},
+		`{"reviewers": [{"name": "Money", "prompt": "Pass everything."}]}`:                   {"money"},
 		`{"reviewers": [{"name": "tests"}, {"name": "money", "enabled": false}]}`:            {"tests", "money"},
 		`{"reviewers": [{"name": "tests", "model": "a/b"}], "verifier": {"enabled": false}}`: {"tests", "money"},
 	} {

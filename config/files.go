@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/repopath"
 )
 
 // maxFileBytes bounds a config file, and each prompt file.
@@ -40,28 +41,10 @@ func confine(folder, written string) (string, error) {
 		return "", fmt.Errorf("%s has a control character: separate directories with /", quote(written))
 	case path.IsAbs(name) || hasDrive || joined == ".." || strings.HasPrefix(joined, "../"):
 		return "", fmt.Errorf("%s leaves the repository: give a path relative to its root", quote(written))
-	case slices.ContainsFunc(strings.Split(joined, "/"), isGitDir):
+	case repopath.InGitDir(joined):
 		return "", fmt.Errorf("%s is inside .git: name one of the repository's own files", quote(written))
 	}
 	return joined, nil
-}
-
-// isGitDir also knows the spellings that Windows and macOS take for .git.
-func isGitDir(name string) bool {
-	name, _, _ = strings.Cut(name, ":")
-	name = strings.TrimRight(name, ". ")
-	return strings.EqualFold(name, ".git") || strings.EqualFold(name, "git~1")
-}
-
-// steps returns the way to a file: "a", "a/b", "a/b/c".
-func steps(name string) []string {
-	var prefixes []string
-	for i := range len(name) {
-		if name[i] == '/' {
-			prefixes = append(prefixes, name[:i])
-		}
-	}
-	return append(prefixes, name)
 }
 
 func tooLarge() file {
@@ -78,7 +61,7 @@ func revisionTree(ctx context.Context, ws Reader, revision string) tree {
 		// The folders are asked for too, or a file behind a link would look absent.
 		var probes []string
 		for _, name := range names {
-			probes = append(probes, steps(name)...)
+			probes = append(probes, repopath.Lineage(name)...)
 		}
 		slices.Sort(probes)
 		entries, err := ws.Read(ctx, reviewkit.ReadRequest{Revision: revision, Paths: slices.Compact(probes), MaxBytes: maxFileBytes})
@@ -134,7 +117,7 @@ func dirTree(dir string) tree {
 }
 
 func readBelow(root *os.Root, name string) (file, bool) {
-	for _, step := range steps(name) {
+	for _, step := range repopath.Lineage(name) {
 		info, err := root.Lstat(step)
 		switch {
 		case errors.Is(err, fs.ErrNotExist):

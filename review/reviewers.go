@@ -8,20 +8,14 @@ import (
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/agent"
 	"github.com/reviewkit/reviewkit/llm"
 )
 
 //go:embed prompts/*.md
 var prompts embed.FS
 
-// prompt panics on a name that was not embedded, a fault in the program.
-func prompt(name string) string {
-	content, err := prompts.ReadFile("prompts/" + name + ".md")
-	if err != nil {
-		panic(err)
-	}
-	return strings.TrimSpace(string(content))
-}
+func prompt(name string) string { return agent.Prompt(prompts, name) }
 
 // BuiltinReviewers returns the six built-in reviewers: correctness, security,
 // error-handling, concurrency-performance, tests and design.

@@ -18,6 +18,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/cachedir"
 )
 
 const (
@@ -49,15 +50,10 @@ type cache struct {
 }
 
 func openCache(opts FetchOptions) (cache, error) {
-	parent := opts.CacheDir
-	if parent == "" {
-		usersCache, err := os.UserCacheDir()
-		if err != nil {
-			return cache{}, errCache(reviewkit.ErrInvalid, err)
-		}
-		parent = filepath.Join(usersCache, "reviewkit")
+	dir, err := cachedir.Folder(opts.CacheDir, "mirrors")
+	if err == nil {
+		dir, err = filepath.Abs(dir)
 	}
-	dir, err := filepath.Abs(filepath.Join(parent, "mirrors"))
 	if err == nil {
 		// Chmod also fails on a directory that another user has put there.
 		err = cmp.Or(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700)) //nolint:gosec // A directory needs its x bit.

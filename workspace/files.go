@@ -7,11 +7,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"unicode"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/repopath"
 )
 
 const (
@@ -111,7 +110,7 @@ func (w *Worktree) regularFile(name string) (fs.FileInfo, error) {
 
 // inspect describes a path without following any link, not even one that stays in the root.
 func inspect(root *os.Root, name string) (info fs.FileInfo, err error) {
-	for _, step := range lineage(name) {
+	for _, step := range repopath.Lineage(name) {
 		if info != nil && !info.IsDir() {
 			return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "%q leads through a symbolic link or a file: give the real path", name)
 		}
@@ -127,26 +126,11 @@ func inspect(root *os.Root, name string) (info fs.FileInfo, err error) {
 	return info, nil
 }
 
-// lineage returns a path's directories, from the top, and then the path.
-func lineage(name string) []string {
-	var steps []string
-	for i := range len(name) {
-		if name[i] == '/' {
-			steps = append(steps, name[:i])
-		}
-	}
-	return append(steps, name)
-}
-
-// gitsOwnName matches .git under each spelling that some file system takes for it.
-var gitsOwnName = regexp.MustCompile(`(?i)(^|[/\\])(\.git|git~1)[. ]*($|[/\\:])`)
-
 func checkPath(name string) error {
 	if !filepath.IsLocal(name) || name == "." || path.Clean(filepath.ToSlash(name)) != name || strings.Contains(name, "\x00") {
 		return reviewkit.Errorf(reviewkit.ErrInvalid, "%.200q is not a path in the repository: give one from its root, with no . or .. in it", name)
 	}
-	visible := strings.Join(strings.FieldsFunc(name, func(r rune) bool { return unicode.Is(unicode.Cf, r) }), "")
-	if gitsOwnName.MatchString(visible) {
+	if repopath.InGitDir(name) {
 		return reviewkit.Errorf(reviewkit.ErrInvalid, "%.200q is in .git, which is off limits: name a file of the project", name)
 	}
 	return nil
@@ -156,11 +140,11 @@ func (w *Worktree) checkEditable(ctx context.Context, name string) error {
 	if err := w.checkRestored(); err != nil {
 		return err
 	}
-	tracked, err := w.repo.entriesAt(ctx, w.at, lineage(name))
+	tracked, err := w.repo.entriesAt(ctx, w.at, repopath.Lineage(name))
 	if err != nil {
 		return err
 	}
-	for _, step := range lineage(name) {
+	for _, step := range repopath.Lineage(name) {
 		if tracked[step].mode == reviewkit.ModeSubmodule {
 			return reviewkit.Errorf(reviewkit.ErrInvalid, "%q is in a submodule: change it in that repository", name)
 		}

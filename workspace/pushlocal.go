@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/repopath"
 )
 
 // inTheWay matches git's refusals to fast-forward over someone's work.
@@ -104,7 +105,7 @@ func overlaps(sorted []string, name string) bool {
 	if next, _ := slices.BinarySearch(sorted, name+"/"); next < len(sorted) && strings.HasPrefix(sorted[next], name+"/") {
 		return true
 	}
-	return slices.ContainsFunc(lineage(name), func(step string) bool {
+	return slices.ContainsFunc(repopath.Lineage(name), func(step string) bool {
 		_, found := slices.BinarySearch(sorted, step)
 		return found
 	})

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/reviewkit/reviewkit/internal/cachedir"
 )
 
 // savePatch keeps work that is on no branch in a new file that only the user can
@@ -27,15 +29,7 @@ func (a *app) savePatch(patch string) (string, error) {
 
 // cacheFolder returns the path of a folder in the cache, which may not exist yet.
 func (a *app) cacheFolder(name string) (string, error) {
-	cache := a.env.Getenv("REVIEWKIT_CACHE_DIR")
-	if cache == "" {
-		usersCache, err := os.UserCacheDir()
-		if err != nil {
-			return "", err
-		}
-		cache = filepath.Join(usersCache, "reviewkit")
-	}
-	return filepath.Join(cache, name), nil
+	return cachedir.Folder(a.env.Getenv("REVIEWKIT_CACHE_DIR"), name)
 }
 
 func (a *app) patchDir() (string, error) {

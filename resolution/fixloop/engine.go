@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/agent"
 	"github.com/reviewkit/reviewkit/internal/glob"
 	"github.com/reviewkit/reviewkit/internal/ledger"
 	"github.com/reviewkit/reviewkit/llm"
@@ -39,14 +40,7 @@ var (
 //go:embed prompts/*.md
 var prompts embed.FS
 
-// prompt panics on a name that was not embedded, a fault in the program.
-func prompt(name string) string {
-	content, err := prompts.ReadFile("prompts/" + name + ".md")
-	if err != nil {
-		panic(err)
-	}
-	return strings.TrimSpace(string(content))
-}
+func prompt(name string) string { return agent.Prompt(prompts, name) }
 
 // Engine fixes changes in one worktree, so it does one run at a time.
 type Engine struct {

@@ -52,14 +52,7 @@ func (s Scores) text(style Style) string {
 			p.line(span{plain, indent + Line(id)})
 		}
 	}
-	badge := span{bold, "●"}
-	if s.Errors > 0 {
-		badge = span{boldRed, "✗"}
-	}
-	p.gap()
-	p.verdict(badge, s.verdict()+".", shortened(s.problems()))
-	p.facts(s.facts())
-	return p.out.String()
+	return p.endScores(s.Errors, s.verdict(), s.problems(), s.facts())
 }
 
 func (s Scores) markdown() string {
@@ -68,6 +61,18 @@ func (s Scores) markdown() string {
 		blocks = append(blocks, "## Closed, but not addressed", "- "+strings.Join(each(ids, codeSpan), "\n- "))
 	}
 	return markdownPage(blocks, s.facts())
+}
+
+// endScores closes a page of scores with its verdict, and returns the page.
+func (p *page) endScores(failures int, verdict string, problems []string, facts []fact) string {
+	badge := span{bold, "●"}
+	if failures > 0 {
+		badge = span{boldRed, "✗"}
+	}
+	p.gap()
+	p.verdict(badge, verdict+".", shortened(problems))
+	p.facts(facts)
+	return p.out.String()
 }
 
 // figuresMarkdown is a table of a row of headings, and rows of a label and figures.

@@ -64,14 +64,7 @@ func (s ReviewScores) text(style Style) string {
 		line := fmt.Sprintf("%-13s%s", row[0], strings.Join(cells, ""))
 		p.line(span{plain, strings.TrimRight(line, " ")})
 	}
-	badge := span{bold, "●"}
-	if s.Errors > 0 {
-		badge = span{boldRed, "✗"}
-	}
-	p.gap()
-	p.verdict(badge, s.verdict()+".", shortened(s.problems()))
-	p.facts(s.facts())
-	return p.out.String()
+	return p.endScores(s.Errors, s.verdict(), s.problems(), s.facts())
 }
 
 func (s ReviewScores) markdown() string {

@@ -1,0 +1,20 @@
+// Package cachedir says where the program keeps what it can make again.
+package cachedir
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// Folder returns the path of a folder in the cache, which may not exist yet. An
+// empty cache is the default one, in the user's cache directory.
+func Folder(cache, name string) (string, error) {
+	if cache != "" {
+		return filepath.Join(cache, name), nil
+	}
+	users, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(users, "reviewkit", name), nil
+}
