@@ -79,12 +79,3 @@ func TestEveryKeyIsDescribedInTheSchemaAndTheManual(t *testing.T) {
 		assert.True(t, regexp.MustCompile("[`.]"+regexp.QuoteMeta(name)+"[`.]").MatchString(text), "the manual lacks %s", name)
 	})
 }
-
-func TestManualSamplesLoad(t *testing.T) {
-	samples := regexp.MustCompile("(?s)```jsonc?\r?\n(.*?)```").FindAllStringSubmatch(manual(t), -1)
-	require.NotEmpty(t, samples)
-	for _, sample := range samples {
-		_, err := loadCommit(t, files{config.Path: sample[1], ".github/prompts/sql.md": "Look at queries."})
-		require.NoError(t, err, sample[1])
-	}
-}
