@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/gitversion"
 )
 
 // FetchOptions adjusts [Fetch]. The zero value works.
@@ -42,6 +43,9 @@ func Fetch(ctx context.Context, remote reviewkit.Remote, opts FetchOptions) (*Re
 		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "MaxCacheBytes is negative: use 0 for the default")
 	}
 	if err := checkWanted(remote); err != nil {
+		return nil, err
+	}
+	if _, err := gitversion.Check(ctx); err != nil {
 		return nil, err
 	}
 	r, err := fetchOnce(ctx, remote, opts)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/gitversion"
 )
 
 const (
@@ -44,7 +45,7 @@ type git struct {
 func findGit() (git, error) {
 	program, err := exec.LookPath("git")
 	if err != nil {
-		return git{}, reviewkit.Errorf(reviewkit.ErrInvalid, "cannot run git: install git 2.30 or later and put it on the PATH (%w)", err)
+		return git{}, reviewkit.Errorf(reviewkit.ErrInvalid, "cannot run git: %s (%w)", gitversion.Cure, err)
 	}
 	g := git{program: program, flags: []string{"--no-pager"}, env: slices.DeleteFunc(os.Environ(), redirectsGit)}
 	return g.withEnv(

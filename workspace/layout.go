@@ -38,8 +38,8 @@ func discover(ctx context.Context, g git, dir string) (layout, error) {
 		return layout{}, explainDiscovery(dir, err)
 	}
 	facts := strings.SplitN(first, "\n", 3)
-	if len(facts) != 3 || !strings.HasPrefix(facts[0], "sha") {
-		return layout{}, reviewkit.Errorf(reviewkit.ErrInvalid, "%s is too old: install git 2.30 or later", g.program)
+	if len(facts) != 3 {
+		return layout{}, malformed("description of the repository", first)
 	}
 	if facts[1] == "true" {
 		if bothErr != nil {

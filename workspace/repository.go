@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/gitversion"
 )
 
 const defaultSearchTimeout = 20 * time.Second
@@ -63,6 +64,9 @@ var _ reviewkit.Workspace = (*Repository)(nil)
 // worktree or a bare repository. The caller must close it.
 func Open(ctx context.Context, dir string, opts Options) (*Repository, error) {
 	if err := opts.check(); err != nil {
+		return nil, err
+	}
+	if _, err := gitversion.Check(ctx); err != nil {
 		return nil, err
 	}
 	g, err := findGit()

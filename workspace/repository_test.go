@@ -81,6 +81,21 @@ func TestOpenSaysWhatIsWrong(t *testing.T) {
 	requireOneLine(t, err, reviewkit.ErrInvalid, "install git")
 }
 
+func TestAGitThatIsTooOldIsRefused(t *testing.T) {
+	s, repo := newServer(t), branched(t)
+	wrapGit(t, `[ "$1" = version ] && exec echo "git version $CLAIMED"`)
+	for _, version := range []string{"1.99.0", "2.9.5", "2.29.2"} {
+		t.Setenv("CLAIMED", version)
+		_, err := workspace.Open(t.Context(), repo.Dir, workspace.Options{})
+		requireOneLine(t, err, reviewkit.ErrInvalid, version+" is too old: install git 2.30")
+		requireOneLine(t, s.tryFetch(s.remote(s.head)), reviewkit.ErrInvalid, version+" is too old")
+	}
+	for _, version := range []string{"2.30.0", "2.39.5 (Apple Git-154)", "2.47.1.windows.2", "3.0.0"} {
+		t.Setenv("CLAIMED", version)
+		open(t, repo.Dir)
+	}
+}
+
 func TestCloseLeavesNothingBehind(t *testing.T) {
 	repo := branched(t)
 	temp := filepath.Join(repo.Dir, "tmp")

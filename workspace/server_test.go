@@ -69,7 +69,8 @@ func (s *server) serveGit(w http.ResponseWriter, r *http.Request) {
 	}
 	program, err := exec.LookPath("git")
 	assert.NoError(s.t, err)
-	env := append(gittest.Env(), "GIT_PROJECT_ROOT="+s.Dir, "GIT_HTTP_EXPORT_ALL=1")
+	// An old http-backend does not read the protocol from the header by itself.
+	env := append(gittest.Env(), "GIT_PROJECT_ROOT="+s.Dir, "GIT_HTTP_EXPORT_ALL=1", "GIT_PROTOCOL="+r.Header.Get("Git-Protocol"))
 	(&cgi.Handler{Path: program, Args: []string{"http-backend"}, Root: "/repo.git", Env: env, Stderr: io.Discard}).ServeHTTP(w, r)
 }
 

@@ -302,8 +302,9 @@ func TestACommitHasTheRightIdentityAndSignature(t *testing.T) {
 	needUnix(t)
 	s, own, signer := newServer(t), branched(t), filepath.Join(t.TempDir(), "gpg")
 	writeScript(t, signer, `cat >/dev/null; printf '\n[GNUPG:] SIG_CREATED \n' >&2; echo SIGNED`)
-	t.Setenv("GIT_CONFIG_KEY_0", "gpg.program")
-	t.Setenv("GIT_CONFIG_VALUE_0", signer)
+	home := t.TempDir()
+	own.Git("config", "--file", filepath.Join(home, ".gitconfig"), "gpg.program", signer)
+	t.Setenv("HOME", home)
 	own.Git("config", "commit.gpgSign", "true")
 	check := func(repo *workspace.Repository, head string, opts workspace.WorktreeOptions, author string, signed bool) {
 		c := checkOutWith(t, repo, head, opts)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/reviewkit/reviewkit/config"
 	"github.com/reviewkit/reviewkit/ghclient"
 	"github.com/reviewkit/reviewkit/internal/cli/render"
+	"github.com/reviewkit/reviewkit/internal/gitversion"
 	"github.com/reviewkit/reviewkit/internal/text"
 	"github.com/reviewkit/reviewkit/llm"
 )
@@ -94,20 +94,12 @@ func (e *examination) fail(name string, err error) {
 }
 
 func (e *examination) tryGit(ctx context.Context) {
-	const cure = "install git 2.30 or later, and put it on the PATH"
-	out, err := exec.CommandContext(ctx, "git", "version").Output()
-	version := make([]int, 2)
-	if err == nil {
-		_, err = fmt.Sscanf(string(out), "git version %d.%d", &version[0], &version[1])
+	found, err := gitversion.Check(ctx)
+	if err != nil {
+		e.fail("git", usageError(err))
+		return
 	}
-	switch found := strings.TrimSpace(string(out)); {
-	case err != nil:
-		e.fail("git", usageError(fmt.Errorf("cannot run git (%w): %s", err, cure)))
-	case slices.Compare(version, []int{2, 30}) < 0:
-		e.fail("git", usageError(fmt.Errorf("%s is too old: %s", found, cure)))
-	default:
-		e.note("git", render.Healthy, found)
-	}
+	e.note("git", render.Healthy, found)
 }
 
 // tryConfig returns the defaults in place of a broken configuration, so that
