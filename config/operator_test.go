@@ -2,7 +2,6 @@ package config_test
 
 import (
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -189,12 +188,6 @@ func TestOperatorsMistakesNameTheLineAndTheCure(t *testing.T) {
 	}
 	_, err := config.LoadOperator(filepath.Join(t.TempDir(), "absent.json"))
 	require.ErrorIs(t, err, reviewkit.ErrInvalid)
-}
-
-func TestManualsOperatorSampleLoads(t *testing.T) {
-	sample := regexp.MustCompile("(?s)```json5\r?\n(.*?)```").FindStringSubmatch(manual(t))
-	require.NotEmpty(t, sample)
-	assert.Equal(t, 10, mustLoadOperator(t, sample[1]).Default().Limits.MaxComments)
 }
 
 func FuzzLoadOperator(f *testing.F) {

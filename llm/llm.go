@@ -34,6 +34,9 @@ var (
 	ErrContextOverflow = errors.New("the prompt does not fit the model's context window")
 	// ErrBudget is a call that was not made, because its [Budget] cannot pay for it.
 	ErrBudget = errors.New("the token budget is spent")
+	// ErrNoAnswer is an engine's word for a model that kept giving unusable replies,
+	// or ran out of turns. The cure is usually a stronger model.
+	ErrNoAnswer = errors.New("the model gave no usable answer")
 )
 
 // Request is a conversation so far.

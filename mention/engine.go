@@ -133,7 +133,7 @@ func (e *Engine) Answer(ctx context.Context, store reviewkit.ThreadStore, req Re
 	closing, err := e.converse(ctx, caller, v, req)
 	result, state := Result{Answer: v.lastWord(closing), Usage: caller.Usage()}, ledger.Tracking{Phase: ledger.PhaseDone}
 	if err == nil && result.Answer == "" {
-		err = agent.ErrNoAnswer
+		err = agent.NoAnswer("the reply was empty")
 	}
 	if err != nil {
 		err = cmp.Or(ctx.Err(), err)

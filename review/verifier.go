@@ -100,7 +100,7 @@ func (j *job) verifyBatch(ctx context.Context, findings []reviewkit.Finding) ([]
 		if more, err = verifier.Revise(ctx, fmt.Sprintf("The findings with ids %v have no verdict. Call submit_verdicts again with those.", missing)); err == nil {
 			answer.Verdicts = append(answer.Verdicts, more.Verdicts...)
 			if len(unjudged(answer, len(findings))) > 0 {
-				err = errors.New("some findings got no verdict")
+				err = reviewkit.Errorf(llm.ErrNoAnswer, "some findings got no verdict")
 			}
 		}
 	}

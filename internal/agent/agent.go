@@ -2,18 +2,20 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/llm"
 )
 
 // maxRepairs is how often a model is asked again after an unusable reply.
 const maxRepairs = 2
 
-// ErrNoAnswer is a model that kept giving unusable replies.
-var ErrNoAnswer = errors.New("the model gave no usable answer")
+// NoAnswer returns an [llm.ErrNoAnswer] that says what was wrong.
+func NoAnswer(fault string) error {
+	return reviewkit.Errorf(llm.ErrNoAnswer, "%v: %s", llm.ErrNoAnswer, fault)
+}
 
 // Agent works on a task until it submits a T. It is not safe for concurrent use.
 type Agent[T Answer] struct {
@@ -54,7 +56,7 @@ func (a *Agent[T]) Run(ctx context.Context) (T, error) {
 			return answer, nil
 		}
 		if a.repairs++; a.repairs > maxRepairs {
-			return none, fmt.Errorf("%w: %w", ErrNoAnswer, err)
+			return none, NoAnswer(err.Error())
 		}
 		a.conversation.refuse(a.repairRequest(resp, err))
 	}

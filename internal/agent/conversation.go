@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/llm"
 )
 
@@ -60,7 +61,7 @@ func newConversation(caller *llm.Caller, task Task) *conversation {
 func (c *conversation) turn(ctx context.Context) (resp llm.Response, err error) {
 	defer recoverAs(&err)
 	if c.turns >= c.task.MaxTurns {
-		return llm.Response{}, fmt.Errorf("the model gave no answer in %d turns", c.turns)
+		return llm.Response{}, reviewkit.Errorf(llm.ErrNoAnswer, "the model gave no answer in %d turns", c.turns)
 	}
 	messages := slices.Clone(c.messages)
 	// Most agents answer at once, so their brief is not worth a cache write.

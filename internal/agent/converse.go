@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/reviewkit/reviewkit/llm"
@@ -31,7 +30,7 @@ func Converse(ctx context.Context, caller *llm.Caller, task Task, done func() bo
 			return strings.TrimSpace(resp.Message.Text), nil
 		}
 		if repairs++; repairs > maxRepairs {
-			return "", fmt.Errorf("%w: %s", ErrNoAnswer, fault)
+			return "", NoAnswer(fault)
 		}
 		c.refuse("Nothing was recorded, because " + fault + ". Answer again, briefly.")
 	}

@@ -69,7 +69,7 @@ func (j *Judge) ask(ctx context.Context, caller *llm.Caller, question string, go
 	for _, m := range answer.Matches {
 		p := pair{int(m.Golden) - 1, int(m.Finding) - 1}
 		if p.Golden < 0 || p.Golden >= golden || p.Finding < 0 || p.Finding >= findings {
-			return nil, fmt.Errorf("%w: there is no pair of golden comment %d and finding %d", agent.ErrNoAnswer, m.Golden, m.Finding)
+			return nil, agent.NoAnswer(fmt.Sprintf("there is no pair of golden comment %d and finding %d", m.Golden, m.Finding))
 		}
 		pairs = append(pairs, p)
 	}

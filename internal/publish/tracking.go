@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/reviewkit/reviewkit"
-	"github.com/reviewkit/reviewkit/internal/agent"
 	"github.com/reviewkit/reviewkit/internal/ledger"
 	"github.com/reviewkit/reviewkit/llm"
 )
@@ -110,7 +109,7 @@ func Explain(bot ledger.Bot, err error) string {
 		cure = "Ask again in a few minutes."
 	case errors.Is(err, reviewkit.ErrUnauthorized), errors.Is(err, reviewkit.ErrForbidden), errors.Is(err, reviewkit.ErrInvalid):
 		cure = "Mend that, or tell whoever runs this bot, then ask again."
-	case errors.Is(err, agent.ErrNoAnswer):
+	case errors.Is(err, llm.ErrNoAnswer):
 		cure = "Ask again in other words."
 	}
 	return "❌ This did not finish: " + bot.Filter.Line(err.Error(), maxCauseChars) + "\n\n" + cure

@@ -34,7 +34,8 @@ var (
 	// ErrStopped is a run that a rule or a limit ended.
 	ErrStopped = errors.New("stopped")
 	// ErrHeadMoved is a push that was not made, because someone else's came first.
-	ErrHeadMoved = errors.New("the branch has moved")
+	// It is a [reviewkit.ErrConflict] too.
+	ErrHeadMoved = reviewkit.Errorf(reviewkit.ErrConflict, "the branch has moved")
 )
 
 //go:embed prompts/*.md
