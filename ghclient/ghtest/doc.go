@@ -9,5 +9,6 @@
 // not seen before becomes a user without access, or a bot if it ends in "[bot]".
 // [Server.Inject] makes requests fail.
 //
-// Every method is safe for concurrent use. Git 2.38 or later must be on the PATH.
+// Every method is safe for concurrent use. Git 2.30 or later must be on the PATH.
+// Before 2.38, no pull request is mergeable.
 package ghtest

@@ -98,7 +98,7 @@ func TestRunsTwiceAtOnceWithNoHome(t *testing.T) {
 		require.NoError(t, cmd.Start())
 	}
 	for i, cmd := range runs {
-		assert.NoError(t, cmd.Wait())
+		_ = cmd.Wait() // The exit code says more.
 		requireStory(t, outcome{cmd.ProcessState.ExitCode(), stdout[i].String(), stderr[i].String()})
 	}
 }
