@@ -90,7 +90,7 @@ func (m *model) answer(_ context.Context, req llm.Request) (llm.Response, error)
 	case llmtest.Offers(req, "finish_fixes") && first:
 		return m.fix()
 	case llmtest.Offers(req, "finish_fixes"):
-		return llmtest.Call("finish_fixes", `{"items": [{"id": 1, "outcome": "fixed", "explanation": "It keeps every price."}]}`), nil
+		return m.finish(llmtest.Prompt(req)), nil
 	case llmtest.Offers(req, "submit_commits"):
 		m.fixing.Store(false)
 		return llmtest.Call("submit_commits", fmt.Sprintf(`{"commits": [{"message": "Keep every price", "paths": [%q]}]}`, m.toFix().path())), nil
@@ -136,4 +136,18 @@ func (m *model) fix() (llm.Response, error) {
 	f := m.toFix()
 	arguments, err := json.Marshal(map[string]string{"path": f.path(), "old": f.wrong(), "new": f.right()})
 	return llmtest.Call("edit_file", string(arguments)), err
+}
+
+var itemHeading = regexp.MustCompile(`(?m)^Item (\d+)(.*)`)
+
+func (m *model) finish(prompt string) llm.Response {
+	var items []string
+	for _, heading := range itemHeading.FindAllStringSubmatch(prompt, -1) {
+		outcome := "declined"
+		if strings.Contains(heading[2], m.toFix().path()) {
+			outcome = "fixed"
+		}
+		items = append(items, fmt.Sprintf(`{"id": %s, "outcome": %q, "explanation": "One file at a time."}`, heading[1], outcome))
+	}
+	return llmtest.Call("finish_fixes", `{"items": [`+strings.Join(items, ",")+`]}`)
 }

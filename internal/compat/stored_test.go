@@ -126,6 +126,7 @@ func TestAStoredJobDecodesWholeAndRuns(t *testing.T) {
 			assert.Len(t, result.Check.Results, 2+minorFaults-1)
 		},
 		bot.JobResolve: func(t *testing.T, w *world, result bot.Result) {
+			require.NotEmpty(t, result.Resolve.Items)
 			for _, item := range result.Resolve.Items {
 				assert.NotContains(t, item.Title, "minor", "the earlier resolve answered it")
 			}
