@@ -28,7 +28,8 @@ const (
 // Each subtest calls open for a store and a new, open pull request that adds a
 // file with the given path and content. The pull request has no comments, and
 // another account than the store's opened it. The store's credential may review
-// it, resolve its threads and dismiss its reviews.
+// it, resolve its threads and dismiss its reviews. A store that knows no code
+// may ignore path and content, but must know which pull requests exist.
 func TestThreadStore(t *testing.T, open func(t *testing.T, path, content string) (reviewkit.ThreadStore, reviewkit.PullRequest)) {
 	for _, test := range []struct {
 		name string
@@ -140,12 +141,12 @@ func (t storeTest) reviewStartsThreads() {
 
 func (t storeTest) reviewIsAllOrNothing() {
 	for name, req := range map[string]reviewkit.SubmitReviewRequest{
-		"a backward range":  t.review(reviewkit.VerdictComment, onLines(1, 1, "good"), onLines(5, 3, "bad")),
-		"line zero":         t.review(reviewkit.VerdictComment, onLines(1, 1, "good"), onLines(0, 0, "bad")),
-		"already dismissed": t.review(reviewkit.VerdictDismissed, onLines(1, 1, "good")),
+		"a backward range": t.review(reviewkit.VerdictComment, onLines(1, 1, "good"), onLines(5, 3, "bad")),
+		"line zero":        t.review(reviewkit.VerdictComment, onLines(1, 1, "good"), onLines(0, 0, "bad")),
+		"VerdictDismissed": t.review(reviewkit.VerdictDismissed, onLines(1, 1, "good")),
 	} {
 		_, err := t.store.SubmitReview(t.Context(), req)
-		require.ErrorIs(t, err, reviewkit.ErrInvalid, name)
+		require.ErrorIs(t, err, reviewkit.ErrInvalid, "SubmitReview must refuse %s", name)
 	}
 	assert.Empty(t, t.threads())
 	assert.Empty(t, t.reviews())
@@ -266,7 +267,7 @@ func (t storeTest) missingIsNotFound() {
 		"Resolve":      t.store.Resolve(ctx, reviewkit.ResolveRequest{Conversation: here, ThreadID: id}),
 		"SubmitReview": errorOf(t.store.SubmitReview(ctx, elsewhere)),
 	} {
-		assert.ErrorIs(t, err, reviewkit.ErrNotFound, name)
+		assert.ErrorIs(t, err, reviewkit.ErrNotFound, "%s must refuse a pull request or an ID that does not exist", name)
 	}
 }
 
@@ -280,7 +281,7 @@ func (t storeTest) cancelledWritesNothing() {
 		"Post":         errorOf(t.store.Post(ctx, reviewkit.PostRequest{Conversation: t.pr.Conversation, Body: "x"})),
 		"SubmitReview": errorOf(t.store.SubmitReview(ctx, t.review(reviewkit.VerdictComment))),
 	} {
-		require.ErrorIs(t, err, context.Canceled, name)
+		require.ErrorIs(t, err, context.Canceled, "%s must return ctx.Err() once it is set", name)
 	}
 	assert.Empty(t, t.comments())
 	assert.Empty(t, t.reviews())

@@ -18,7 +18,12 @@ import (
 // TestLLM checks that an implementation keeps the promises of [llm.LLM].
 //
 // For each case, adapt returns the implementation, set up to get its answers
-// from backend. An adapter for HTTP starts a [Server] on backend and points at it.
+// from backend. For Anthropic's or OpenAI's API, start a [Server] on backend. For
+// another, serve a mock of it that turns each request back into an [llm.Request],
+// asks backend under the request's context, and sends the reply, or the error
+// as the API would report that kind.
+//
+// The implementation may choose the IDs of calls, and may report no cached tokens.
 func TestLLM(t *testing.T, adapt func(t *testing.T, backend llm.LLM) llm.LLM) {
 	t.Helper()
 	for name, test := range map[string]func(*testing.T, opener){
@@ -72,6 +77,9 @@ func carriesText(t *testing.T, open opener) {
 	resp, err := model.Generate(t.Context(), req)
 	require.NoError(t, err)
 	resp.Message.State = nil
+	if resp.Usage.CachedTokens == 0 {
+		reply.Usage.CachedTokens = 0
+	}
 	assert.Equal(t, reply, resp)
 	assert.True(t, active.Load(), "OnActivity must be called")
 	require.Len(t, backend.Requests(), 1)
@@ -92,13 +100,14 @@ func carriesCalls(t *testing.T, open opener) {
 	require.NoError(t, err)
 	assert.Equal(t, llm.StopEnd, resp.Stop)
 	assert.Equal(t, reply.Message.Text, resp.Message.Text)
-	require.Equal(t, reply.Message.ToolCalls, resp.Message.ToolCalls)
+	calls := resp.Message.ToolCalls
+	requireSameCalls(t, reply.Message.ToolCalls, calls)
 
 	req.Messages = append(req.Messages, resp.Message, llm.Message{
 		Role: llm.RoleUser, Text: "Now finish.", Cache: true,
 		ToolResults: []llm.ToolResult{
-			{CallID: "first", Name: "read_file", Content: awkwardText},
-			{CallID: "second", Name: "read_file", Content: "no such file", IsError: true},
+			{CallID: calls[0].ID, Name: "read_file", Content: awkwardText},
+			{CallID: calls[1].ID, Name: "read_file", Content: "no such file", IsError: true},
 		},
 	})
 	before := string(encode(req))
@@ -109,12 +118,26 @@ func carriesCalls(t *testing.T, open opener) {
 	got := backend.Requests()[1]
 	assert.JSONEq(t, string(encode(req.Tools)), string(encode(got.Tools)))
 	require.Len(t, got.Messages, 3)
-	assert.Equal(t, reply.Message.ToolCalls, got.Messages[1].ToolCalls)
+	requireSameCalls(t, calls, got.Messages[1].ToolCalls)
 	assert.Equal(t, "Reading.", got.Messages[1].Text)
 	assert.Equal(t, "Now finish.", got.Messages[2].Text)
 	require.Len(t, got.Messages[2].ToolResults, 2)
-	assert.Equal(t, req.Messages[2].ToolResults[0], got.Messages[2].ToolResults[0])
-	assert.Contains(t, got.Messages[2].ToolResults[1].Content, "no such file")
+	replayed, results := got.Messages[1].ToolCalls, got.Messages[2].ToolResults
+	assert.Equal(t, llm.ToolResult{CallID: replayed[0].ID, Name: "read_file", Content: awkwardText}, results[0])
+	assert.Equal(t, replayed[1].ID, results[1].CallID)
+	assert.Contains(t, results[1].Content, "no such file")
+}
+
+// requireSameCalls takes any IDs, since some APIs have none.
+func requireSameCalls(t *testing.T, want, got []llm.ToolCall) {
+	t.Helper()
+	require.Len(t, got, len(want))
+	taken := map[string]bool{"": true}
+	for i, call := range got {
+		require.False(t, taken[call.ID], "each call needs an ID of its own, and call %d has %q", i+1, call.ID)
+		taken[call.ID], call.ID = true, want[i].ID
+		require.Equal(t, want[i], call)
+	}
 }
 
 func replaysMalformedCalls(t *testing.T, open opener) {
@@ -171,7 +194,7 @@ func reportsFailures(t *testing.T, open opener) {
 		req := ask("Hello.")
 		req.OnActivity = func() { t.Errorf("OnActivity was called for a failure: %v", kind) }
 		_, err := model.Generate(t.Context(), req)
-		require.ErrorIs(t, err, kind)
+		require.ErrorIs(t, err, kind, "the backend failed with this kind: have the mock report it, and return it with reviewkit.Errorf")
 		assert.Len(t, backend.Requests(), 1, "%v must not be retried", kind)
 	}
 }
@@ -186,7 +209,7 @@ func stopsWhenCancelled(t *testing.T, open opener) {
 	})
 	_, err := model.Generate(ctx, ask("Hello."))
 	require.ErrorIs(t, err, context.Canceled)
-	assert.False(t, reviewkit.IsTransient(err))
+	assert.False(t, reviewkit.IsTransient(err), "a cancelled call is no outage: return ctx.Err() once it is set")
 }
 
 func keepsCallsApart(t *testing.T, open opener) {

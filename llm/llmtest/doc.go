@@ -5,6 +5,9 @@
 // to test adapters and whole programs. [TestLLM] checks that an implementation
 // of [llm.LLM] keeps the interface's promises.
 //
+// A reviewer ends by calling submit_findings, the verifier submit_verdicts, and
+// a resolution check submit_results. The example of [ByAgent] has the JSON of each.
+//
 // A scripted model tests the program around it. It says nothing about what a
 // real model would answer.
 package llmtest

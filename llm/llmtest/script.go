@@ -27,6 +27,30 @@ func Sequence(responses ...llm.Response) Script {
 	}
 }
 
+// ByAgent gives each agent its reply, on every call. The key is
+// [llm.Request.Agent]: a reviewer's name, "verifier", "resolution" or "mention".
+// The key "" stands for all other agents, and behind a [Server] for every one.
+//
+// An agent with no reply, or with one that calls a tool which it was not offered,
+// fails with a [reviewkit.ErrInvalid] that lists its tools.
+func ByAgent(replies map[string]llm.Response) Script {
+	return func(_ context.Context, req llm.Request) (llm.Response, error) {
+		reply, ok := replies[req.Agent]
+		if !ok {
+			reply, ok = replies[""]
+		}
+		if ok && !slices.ContainsFunc(reply.Message.ToolCalls, func(call llm.ToolCall) bool { return !Offers(req, call.Name) }) {
+			return reply, nil
+		}
+		var tools []string
+		for _, tool := range req.Tools {
+			tools = append(tools, tool.Name)
+		}
+		return llm.Response{}, reviewkit.Errorf(reviewkit.ErrInvalid,
+			"the script has no reply that suits the agent %q: give it text, or a call to one of %q", req.Agent, tools)
+	}
+}
+
 // Text is a reply in plain text.
 func Text(text string) llm.Response {
 	return llm.Response{Message: llm.Message{Role: llm.RoleAssistant, Text: text}, Stop: llm.StopEnd}
