@@ -83,6 +83,11 @@ var rules = []rule{
 	},
 	{name: "only ghbot and the programs pick the task queue", from: everything, except: slices.Concat(assemblers, taskQueue), never: taskQueue},
 	{name: "only the programs read flags", from: everything, except: programs, never: flags},
+	{
+		name:  "an example to copy uses the public API alone",
+		from:  group{"./examples/minimal", "./examples/custombot", "./examples/platform", "./examples/filestore", "./examples/ownmodel"},
+		never: group{"./internal/..."},
+	},
 	{name: "no library depends on a program", from: everything, except: programs, never: programs},
 	{
 		name:       "bot and config know no code host and no provider",
@@ -202,6 +207,7 @@ func TestEveryImportRuleCanFail(t *testing.T) {
 		"./bot/tasks":          {"./review", "github.com/riverqueue/river"},
 		"./bot/httpapi":        {"./bot/tasks"},
 		"./bot/ghbot":          {"./internal/cli/render"},
+		"./examples/platform":  {"./internal/text"},
 	}
 	var all []string
 	for _, r := range rules {
