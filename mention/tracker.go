@@ -50,7 +50,11 @@ type Tracking struct {
 
 // Start acknowledges a mention and posts its tracking comment, in its thread if
 // it is in one. A mention gets one such comment, however often it is started.
+// Its comment's ID tells it from the others, so one without is [reviewkit.ErrInvalid].
 func (t *Tracker) Start(ctx context.Context, m Mention) (Tracking, error) {
+	if m.Comment.ID == "" {
+		return Tracking{}, reviewkit.Errorf(reviewkit.ErrInvalid, "the mention has no Comment.ID: post the question to the store, and use that comment")
+	}
 	comment := t.comment(Tracking{Mention: m})
 	phase, err := comment.Start(ctx)
 	return Tracking{Mention: m, CommentID: comment.CommentID, Answered: phase == ledger.PhaseDone}, err

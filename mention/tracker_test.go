@@ -8,8 +8,17 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/llm/llmtest"
 	"github.com/reviewkit/reviewkit/mention"
 )
+
+func TestAMentionWithoutACommentIsRefused(t *testing.T) {
+	r := newRoom(t)
+	err := r.answer(t.Context(), mention.Mention{Conversation: r.pr.Conversation, Question: "Why?"}, llmtest.Sequence(llmtest.Text("Because.")))
+	require.ErrorIs(t, err, reviewkit.ErrInvalid)
+	assert.Empty(t, r.comments())
+}
 
 func TestFailEndsOnlyACommentThatHasNoAnswer(t *testing.T) {
 	r := newRoom(t)
