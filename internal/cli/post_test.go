@@ -40,6 +40,18 @@ func TestPostingAgainMakesNoCallAndNoWrite(t *testing.T) {
 	assert.Empty(t, m.github.Requests().Writes())
 }
 
+func TestPostPrintsTheThreadsThatItStarted(t *testing.T) {
+	t.Parallel()
+	m := newMaintainer(t, answers(oneFinding), nil)
+	assert.Regexp(t, `cart.go:4 · new · bug\n  \S+#discussion_r\d+\n`, m.review("--post").stdout)
+
+	m = newMaintainer(t, answers(oneFinding), nil)
+	finding := m.reviewed("--post").Findings[0]
+	thread := m.pull.Threads()[0]
+	assert.Equal(t, thread.ID, finding.ThreadID)
+	assert.Contains(t, finding.URL, fmt.Sprint("#discussion_r", thread.Comments[0].ID))
+}
+
 func TestLaterRoundsSayOnlyWhatIsNew(t *testing.T) {
 	t.Parallel()
 	m := newMaintainer(t, answers(oneFinding), nil)

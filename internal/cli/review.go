@@ -141,10 +141,13 @@ func (j *job) reviewPull(ctx context.Context, engine *review.Engine, flags revie
 		}
 	}
 	outcome, err := engines.Decide(ctx, review.PullRequestRequest{PullRequest: j.pull.PullRequest, Full: flags.full})
+	host := &threadWatcher{Client: j.pull.host}
 	if flags.post && j.models.missingKey() == nil {
+		engines.Store = host
 		report.Publication = j.publish(ctx, func() (reviewkit.Publication, error) { return engines.Publish(ctx, outcome) })
 	}
 	report.Result, report.Check = outcome.Review(), outcome.Check
+	host.link(j.pull.identity, report.Findings)
 	return report, err
 }
 
