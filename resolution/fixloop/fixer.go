@@ -21,7 +21,8 @@ const (
 // Fixer edits a worktree. The loop's own is an agent on its model; a
 // [CommandFixer] is any other. Whatever it does is reviewed and checked.
 type Fixer interface {
-	// Fix works on the task's files, and commits nothing. An error ends the run.
+	// Fix works on the task's files, and commits nothing. An error ends the run,
+	// but after a transient one the files are restored and it gets three more tries.
 	Fix(ctx context.Context, task Task) (Attempt, error)
 }
 
@@ -53,13 +54,9 @@ func (r *run) attempt(ctx context.Context, instructions string, items []Item) ([
 	if err != nil {
 		return items, err
 	}
-	fixer := r.opts.Fixer
-	if fixer == nil {
-		fixer = &builtin{run: r}
-	}
 	task := Task{Instructions: instructions, Material: material, Items: slices.Clone(items), Tree: r.tree, Runner: r.runner, Output: r.progress.output(ctx)}
 	for retried := false; ; retried = true {
-		account, fixErr := fixer.Fix(ctx, task)
+		account, fixErr := r.runFixer(ctx, task)
 		// Work that an error cut short is still worth a patch.
 		keeping := context.WithoutCancel(ctx)
 		after, err := r.tree.Snapshot(keeping, reviewkit.SnapshotRequest{Untracked: r.opts.Fixer != nil})
@@ -82,6 +79,24 @@ func (r *run) attempt(ctx context.Context, instructions string, items []Item) ([
 		}
 		task.Material += "\n\nYour first attempt was undone, because " + objection + ". Do the work again without that."
 	}
+}
+
+func (r *run) runFixer(ctx context.Context, task Task) (account Attempt, err error) {
+	if r.opts.Fixer == nil {
+		// Its calls are retried one by one.
+		return (&builtin{run: r}).Fix(ctx, task)
+	}
+	tried := false
+	err = r.retry(ctx, func() (err error) {
+		if tried {
+			err = r.restore(ctx, r.now.Revision)
+		}
+		if tried = true; err == nil {
+			account, err = r.opts.Fixer.Fix(ctx, task)
+		}
+		return err
+	})
+	return account, err
 }
 
 // bearOut gives items the outcomes claimed for them, where a change stands behind the claim.
