@@ -3,7 +3,6 @@ package fixloop
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -25,7 +24,7 @@ type gatherer struct {
 	known *ledger.Ledger
 	// handled holds the keys of the feedback that an earlier run answered.
 	handled map[string]bool
-	// strangers counts the comments that were passed over, by their author.
+	// strangers counts the comments that were passed over, by their author and the reason.
 	strangers map[string]int
 }
 
@@ -125,7 +124,7 @@ func (g gatherer) add(ctx context.Context, item Item, comments []reviewkit.Comme
 			return err
 		}
 		if !counts {
-			g.strangers[cmp.Or(comment.Author.Login, "a deleted user")]++
+			g.strangers[g.describeStranger(comment)]++
 			continue
 		}
 		firstLine, _, _ := strings.Cut(body, "\n")
@@ -161,10 +160,19 @@ func (g gatherer) counts(ctx context.Context, author reviewkit.User) (bool, erro
 	return permission.CanWrite(), err
 }
 
+func (g gatherer) describeStranger(comment reviewkit.Comment) string {
+	login := cmp.Or(comment.Author.Login, "a deleted user")
+	// Only an App is worth the advice: a listed account can write the bot's state.
+	if comment.Author.Bot && g.bot.Marked(comment.Body) {
+		return login + ", which writes as this bot does: if it is yours, add it to logins in the config"
+	}
+	return login + ", who is not a writer, the author or a listed bot"
+}
+
 func (g gatherer) account() {
 	result := &g.result
-	for login, count := range g.strangers {
-		result.PassedOver = append(result.PassedOver, fmt.Sprintf("%s by %s, who is not a writer, the author or a listed bot", text.Count(count, "comment"), login))
+	for stranger, count := range g.strangers {
+		result.PassedOver = append(result.PassedOver, text.Count(count, "comment")+" by "+stranger)
 	}
 	if extra := len(result.Items) - maxItems; extra > 0 {
 		result.Items, result.PassedOver = result.Items[:maxItems], append(result.PassedOver, text.Count(extra, "more item")+", which another run will take")

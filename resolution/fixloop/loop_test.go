@@ -264,3 +264,15 @@ func TestCommandFixerPassesTheSameReviewAndChecks(t *testing.T) {
 	assert.Contains(t, result.Report, "All mine.")
 	assert.NotContains(t, result.Report, "chatter")
 }
+
+func TestFindingsOfAnUnlistedAccountArePassedOverWithTheCure(t *testing.T) {
+	s := newShop(t, false, nil)
+	for _, login := range []string{"github-actions[bot]", "mallory"} {
+		s.thread(login, "<!-- reviewkit-comment -->\nRounding")
+	}
+	passedOver := s.resolve(fixing(theFix())).PassedOver
+
+	require.Len(t, passedOver, 2)
+	assert.Contains(t, passedOver[0], "add it to logins")
+	assert.Contains(t, passedOver[1], "mallory, who is not a writer")
+}
