@@ -20,9 +20,11 @@ type Delivery struct {
 	// Branch is set once the commits are to go to a superseding branch.
 	Branch string `json:"branch,omitempty"`
 	// Done is set once every reply has been made, and Abandoned if the push was not.
-	Done      bool            `json:"done,omitempty"`
-	Abandoned bool            `json:"abandoned,omitempty"`
-	Items     []DeliveredItem `json:"items,omitempty"`
+	Done      bool `json:"done,omitempty"`
+	Abandoned bool `json:"abandoned,omitempty"`
+	// Watching is set from Done until the commit's CI has been approved and watched.
+	Watching bool            `json:"watching,omitempty"`
+	Items    []DeliveredItem `json:"items,omitempty"`
 }
 
 // DeliveredItem is what became of one piece of feedback.

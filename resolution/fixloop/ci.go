@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/ledger"
 )
 
 const (
@@ -16,16 +17,12 @@ const (
 )
 
 // watchCI approves the pushed commit's held runs, where it may, and waits for a result.
-func (r *run) watchCI(ctx context.Context) error {
-	ci, ok := r.host.(reviewkit.CI)
-	if !ok {
-		return nil
-	}
-	untrusted, err := r.whyNotTrusted(ctx)
+func (r *run) watchCI(ctx context.Context, ci reviewkit.CI, delivery ledger.Delivery) error {
+	untrusted, err := r.whyNotTrusted(ctx, delivery)
 	if err != nil {
 		return err
 	}
-	req := reviewkit.CIRequest{Repo: r.req.PullRequest.Conversation.Repo, Commit: r.record.Commit}
+	req := reviewkit.CIRequest{Repo: r.req.PullRequest.Conversation.Repo, Commit: delivery.Commit}
 	approved := map[string]bool{}
 	for waited, passes := time.Duration(0), 0; ; waited += ciInterval {
 		runs, err := ci.CIRuns(ctx, req)
@@ -60,6 +57,35 @@ func (r *run) watchCI(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// catchUpOnCI does what an earlier run left undone for its commit, unless this one has a newer.
+func (r *run) catchUpOnCI(ctx context.Context) error {
+	ci, hasCI := r.host.(reviewkit.CI)
+	earlier := r.unwatched
+	if earlier == nil || !hasCI || len(r.result.Commits) > 0 {
+		return nil
+	}
+	commit := ledger.ShortSHA(earlier.Commit)
+	r.progress.step(ctx, "approving-workflows", "Starting CI on "+commit, 95)
+	switch err := r.watchCI(ctx, ci, earlier.Delivery); {
+	case err == nil:
+		r.notes = append(r.notes, "This run saw to CI on "+commit+", which an earlier one pushed.")
+	case reviewkit.IsTransient(err) || ctx.Err() != nil:
+		return err
+	default:
+		// It would fail again, and hold up every later run.
+		r.notes = append(r.notes, "CI could not be read: "+err.Error())
+	}
+	earlier.Watching = false
+	report := withCIStatus(r.bot.Visible(earlier.comment.Body), r.result.CI)
+	err := r.writer().Edit(ctx, earlier.comment.ID, r.bot.Mark(ledger.DeliveryMarker(earlier.key, earlier.Delivery), report))
+	// The report may have been deleted, or be another account's.
+	if err != nil && !errors.Is(err, reviewkit.ErrNotFound) && !errors.Is(err, reviewkit.ErrForbidden) {
+		return err
+	}
+	r.unwatched = nil
+	return nil
 }
 
 func (r *run) approve(ctx context.Context, ci reviewkit.CI, run reviewkit.CIRun, whyNot string) bool {

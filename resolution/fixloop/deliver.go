@@ -17,6 +17,9 @@ func (r *run) deliver(ctx context.Context) error {
 	if r.req.PullRequest == nil {
 		return r.deliverLocally(ctx)
 	}
+	if err := r.catchUpOnCI(ctx); err != nil {
+		return err
+	}
 	if len(result.Commits) == 0 && len(result.Items) == 0 {
 		return nil
 	}
@@ -46,17 +49,30 @@ func (r *run) deliver(ctx context.Context) error {
 	if err := r.reply(ctx); err != nil {
 		return err
 	}
-	rec.Done, result.Status = true, StatusUnchanged
+	ci, hasCI := r.host.(reviewkit.CI)
+	rec.Done, rec.Watching, result.Status = true, hasCI && result.Delivered, StatusUnchanged
 	if result.Delivered {
 		result.Status, result.Patch = StatusResolved, ""
 	}
-	if err := r.save(ctx, r.snapshotResult().Report); err != nil || !result.Delivered {
+	if err := r.save(ctx, r.snapshotResult().Report); err != nil || !rec.Watching {
 		return err
 	}
-	if err := r.watchCI(ctx); err != nil || result.CI == CINotWatched {
+	if err := r.watchCI(ctx, ci, rec.Delivery); err != nil {
 		return err
 	}
+	rec.Watching = false
 	return r.save(ctx, r.snapshotResult().Report)
+}
+
+// checkBranch finds out whether the local branch could take commits, by a push that moves nothing.
+func (r *run) checkBranch(ctx context.Context) error { return r.pushLocally(ctx, r.head()) }
+
+func (r *run) pushLocally(ctx context.Context, commit string) error {
+	err := r.tree.Push(ctx, reviewkit.PushRequest{Commit: commit, Expect: r.head()})
+	if errors.Is(err, reviewkit.ErrConflict) {
+		return stop("the branch was left as it is: %w", err)
+	}
+	return err
 }
 
 func (r *run) deliverLocally(ctx context.Context) error {
@@ -64,10 +80,7 @@ func (r *run) deliverLocally(ctx context.Context) error {
 	if len(commits) == 0 {
 		return nil
 	}
-	err := r.tree.Push(ctx, reviewkit.PushRequest{Commit: commits[len(commits)-1].SHA, Expect: r.head()})
-	if errors.Is(err, reviewkit.ErrConflict) {
-		return stop("the branch was left as it is: %w", err)
-	}
+	err := r.pushLocally(ctx, commits[len(commits)-1].SHA)
 	r.result.Delivered = err == nil
 	return err
 }
@@ -133,16 +146,12 @@ func (r *run) pushTo(ctx context.Context, repo, branch, expect string) error {
 	return r.tree.Push(ctx, reviewkit.PushRequest{Remote: access.Remote, Branch: branch, Commit: r.record.Commit, Expect: expect})
 }
 
-// whyNotTrusted says why the pull request's code may not be given the repository's CI.
-func (r *run) whyNotTrusted(ctx context.Context) (string, error) {
-	from := r.head()
-	if r.record.resumed {
-		from = r.record.From
-	}
-	if from != r.req.Consent && r.record.Commit != r.req.Consent {
+// whyNotTrusted says why the code that a delivery rests on may not be given the repository's CI.
+func (r *run) whyNotTrusted(ctx context.Context, delivery ledger.Delivery) (string, error) {
+	if delivery.From != r.req.Consent && delivery.Commit != r.req.Consent {
 		return "it has commits that are newer than the request", nil
 	}
-	touches, err := r.touches(ctx, reviewkit.DiffRequest{Base: r.req.Change.Base, Head: from}, ".github/")
+	touches, err := r.touches(ctx, reviewkit.DiffRequest{Base: r.req.Change.Base, Head: delivery.From}, ".github/")
 	if touches {
 		return "it changes .github/", err
 	}
@@ -150,7 +159,7 @@ func (r *run) whyNotTrusted(ctx context.Context) (string, error) {
 }
 
 func (r *run) maySupersede(ctx context.Context) error {
-	why, err := r.whyNotTrusted(ctx)
+	why, err := r.whyNotTrusted(ctx, ledger.Delivery{From: r.head(), Commit: r.head()})
 	if r.opts.NoSupersede {
 		why = "resolve.supersede is off"
 	}

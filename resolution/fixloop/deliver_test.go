@@ -151,7 +151,7 @@ func TestCIIsApprovedAndWatched(t *testing.T) {
 func TestKillAtAnyWriteThenARerunGivesOneSetOfCommitsAndReplies(t *testing.T) {
 	for _, fork := range []bool{false, true} {
 		// The last is past the end, and shows that every write was tried.
-		for writes := 1; writes <= 7; writes++ {
+		for writes := 1; writes <= 8; writes++ {
 			t.Run(fmt.Sprintf("fork=%t after write %d", fork, writes), func(t *testing.T) {
 				s := newShop(t, fork, nil)
 				engine := s.engine(fixing(theFix()))
@@ -169,7 +169,7 @@ func TestKillAtAnyWriteThenARerunGivesOneSetOfCommitsAndReplies(t *testing.T) {
 				s.server.Inject(ghtest.Fault{Match: dead, Times: -1})
 				s.server.Inject(ghtest.Fault{Match: dead, Times: -1, Git: true})
 				_, err = engine.Publish(t.Context(), result)
-				require.True(t, writes < 7 || err == nil)
+				require.True(t, writes < 8 || err == nil)
 				s.server.ClearFaults()
 
 				// A second fix would differ from the first.

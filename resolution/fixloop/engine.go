@@ -104,9 +104,18 @@ type Request struct {
 // The error is nil exactly when the status is resolved or unchanged. The Result
 // is usable either way.
 func (e *Engine) Run(ctx context.Context, host reviewkit.FixHost, req Request) (Result, error) {
+	return e.start(ctx, host, req, false)
+}
+
+func (e *Engine) start(ctx context.Context, host reviewkit.FixHost, req Request, toPublish bool) (Result, error) {
 	r, err := e.newRun(host, req)
 	if err != nil {
 		return Result{Status: StatusFailed, Problems: []string{err.Error()}, CI: CINotWatched}, err
+	}
+	if toPublish && req.PullRequest == nil {
+		if err := r.checkBranch(ctx); err != nil {
+			return r.conclude(ctx, err)
+		}
 	}
 	return r.conclude(ctx, r.fix(ctx, nil))
 }
@@ -135,9 +144,10 @@ func (e *Engine) Publish(ctx context.Context, result Result) (Result, error) {
 }
 
 // Resolve runs and publishes. If someone pushes in between, it replays the fixes
-// on the new head, and reviews and checks them again, at most twice.
+// on the new head, and reviews and checks them again, at most twice. A local
+// change with no branch that could take the commits is stopped before any work.
 func (e *Engine) Resolve(ctx context.Context, host reviewkit.FixHost, req Request) (Result, error) {
-	result, err := e.Run(ctx, host, req)
+	result, err := e.start(ctx, host, req, true)
 	for replays := 0; err == nil; replays++ {
 		result, err = e.Publish(ctx, result)
 		if !errors.Is(err, ErrHeadMoved) || replays == maxReplays || req.PullRequest == nil {

@@ -34,14 +34,19 @@ func (r *run) writer() publish.Writer {
 // the last was cut off after its push.
 func (r *run) recall(ctx context.Context, comments []reviewkit.Comment, handled map[string]bool) error {
 	done := 0
-	r.record = record{}
+	r.record, r.unwatched = record{}, nil
 	for _, comment := range comments {
 		delivery, ok := r.bot.Delivery(comment)
+		superseding := delivery.Branch != "" && delivery.From == r.head()
+		if ok && delivery.Watching && (superseding || delivery.Commit == r.head()) {
+			marker, _ := r.bot.Marker(comment)
+			r.unwatched = &record{key: marker.Key, comment: comment, Delivery: delivery}
+		}
 		switch {
 		case !ok:
 		case !delivery.Done:
 			r.record = record{comment: comment, Delivery: delivery}
-		case delivery.Branch != "" && delivery.From == r.head():
+		case superseding:
 			r.record.superseded = true
 			r.result.PassedOver = []string{"all feedback, since this commit's fixes are on the branch " + delivery.Branch}
 			return nil

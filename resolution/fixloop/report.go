@@ -2,6 +2,7 @@ package fixloop
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -154,6 +155,13 @@ func describeCI(status CIStatus) string {
 		return "none ran, which is not a pass"
 	}
 	return strings.ReplaceAll(string(status), "-", " ")
+}
+
+var ciInFooter = regexp.MustCompile(` · CI: [^·\n]*( · [^·\n]*</sub>)$`)
+
+// withCIStatus brings the footer of a posted report up to date.
+func withCIStatus(report string, status CIStatus) string {
+	return ciInFooter.ReplaceAllString(report, " · CI: "+describeCI(status)+"$1")
 }
 
 // patch gives the work of a run that delivered nothing, if a comment can hold it as it is.

@@ -38,6 +38,8 @@ type run struct {
 	unreviewed []string
 	// record is this run's report on the pull request.
 	record record
+	// unwatched is the report of an earlier run that was cut off before it had seen to CI.
+	unwatched *record
 	// pushing is the commit that this run has recorded, and upstreamURL where a superseding branch went.
 	pushing, upstreamURL string
 
