@@ -67,7 +67,8 @@ var (
 	commandName = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
 	courtesy    = regexp.MustCompile(`(?i)^please\b,?|,? ?\b(?:please|again|thanks)\b|[.!]+$`)
 	// A reply counts only if it starts with these, so that "not fixed" does not.
-	saysFixed = regexp.MustCompile(`(?i)^\W*(?:(?:this is |it's |should be |now )?(?:fixed|done|addressed)\b[^?]*$|(?:please )?(?:re-?)?check(?: this| again| please)*\W*$)`)
+	saysFixed = regexp.MustCompile(`(?i)^\W*(?:(?:(?:I|we|this|that|it)(?:['’](?:s|ve))? )?(?:(?:is|was|has|have|been|should|be|now|just) )*(?:fixed|done|addressed)\b[^?]*$|` +
+		`(?:(?:can|could) you |please )*(?:re-?)?check(?: (?:this|that|it|again|now|please))*\W*$)`)
 	// Declining closes a finding with no fix, so its words must end a clause: "intentional or not" does not.
 	saysDeclined = regexp.MustCompile(`(?i)^[^\pL\pN~]*(?:(?:this|that|it)(?: is|['’]s) )?(?:won['’]?t ?fix|deliberate|intentional|by design|on purpose)` +
 		`(?:$|\s*[^\pL\pN\s?][^?]*$| (?:because|since|as|so|for|here|this|it|in|to)\b[^?]*$)`)

@@ -13,7 +13,9 @@ var (
 	assent = regexp.MustCompile(`(?i)\b(fix(ed|ing)|(will|'ll|to|please) (fix|do|address)|done|addressed|resolved|updated|changed|removed|added|` +
 		`(re-?)?check|thanks?|thx|(good|nice|great) (catch|point|find)|agreed?|ok(ay)?|lgtm|ptal|right)\b|👍|✅`)
 	quotation = regexp.MustCompile("(?m)^\\s*>.*$|(?s:```.*?```)|`[^`]*`")
-	dissent   = regexp.MustCompile(`(?i)\b(no|not|nope|never|cannot|dont|isnt|wont|still|but|however|yet|only|wrong|incorrect|disagree|` +
+	// hopeful has the one "should" that demands nothing.
+	hopeful = regexp.MustCompile(`(?i)\bshould (now be (fixed|done|addressed)|be (fixed|done|addressed) (now\W*$|(in|by) [0-9a-f]{7,40}\b))`)
+	dissent = regexp.MustCompile(`(?i)\b(no|not|nope|never|cannot|dont|isnt|wont|still|but|however|yet|only|wrong|incorrect|disagree|` +
 		`instead|unless|until|should|must|needs?|missing|keep|leave|also|why|incomplete|partial(ly)?|partly|except|` +
 		`remain(s|ing)?|broken?|breaks|fails|crashes|panics|worse|sure|doubt)\b|n['’]t\b|👎`)
 )
@@ -53,6 +55,6 @@ func wasContested(known *ledger.Ledger, e *ledger.Entry) bool {
 // agrees reports whether a reply plainly accepts a finding or says that it is
 // fixed. Anything else may be an objection, which no model may overrule.
 func agrees(reply string) bool {
-	words := quotation.ReplaceAllString(reply, "")
+	words := hopeful.ReplaceAllString(quotation.ReplaceAllString(reply, ""), "fixed")
 	return assent.MatchString(words) && !dissent.MatchString(words)
 }
