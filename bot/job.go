@@ -34,7 +34,7 @@ func (k JobKind) Exclusive() bool {
 
 // Job is work that has been authorised. It can be stored as JSON, and holds no
 // secret. A program that has done its own authorising may also make one: Kind
-// and Conversation are enough for a review, a check or a resolve.
+// and Conversation are enough for a review or a check, and a resolve also needs Head.
 type Job struct {
 	Version int     `json:"version"`
 	Kind    JobKind `json:"kind"`
@@ -45,7 +45,7 @@ type Job struct {
 	ID           string                 `json:"id,omitempty"`
 	ParentID     string                 `json:"parentId,omitempty"`
 	Conversation reviewkit.Conversation `json:"conversation"`
-	// Head is the pull request's head when the job was accepted. A review or a
+	// Head is the pull request's head when the job was asked for. A review or a
 	// check works on the newest one; a resolve gives only this one the repository's CI.
 	Head string `json:"head,omitempty"`
 	// Full makes a review ignore what was reviewed before. NoCheck leaves out its check.
@@ -66,6 +66,9 @@ type Job struct {
 	// Queued is set by a queue that follows an interrupted attempt with another,
 	// or with [Bot.Fail]. The attempt then does not report itself as cancelled.
 	Queued bool `json:"queued,omitempty"`
+	// Reported is set in a [Result]'s Job once the notifier has had the attempt's
+	// report. [Bot.Fail] sends no second one for a job that has it.
+	Reported bool `json:"reported,omitempty"`
 	// SpentTokens is what earlier attempts cost, which a queue adds up so that
 	// they share one budget. MaxTokens, if set, is a further cap on this attempt.
 	SpentTokens int `json:"spentTokens,omitempty"`

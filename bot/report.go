@@ -45,9 +45,10 @@ func (r *run) notifier() reviewkit.Notifier {
 
 func (r *run) report(ctx context.Context, cause error) {
 	notifier := r.notifier()
-	if notifier == nil {
+	if notifier == nil || r.job.Reported {
 		return
 	}
+	r.result.Job.Reported = true
 	event := reviewkit.Event{
 		Kind: reviewkit.EventReport, Markdown: r.result.Markdown, Usage: r.result.Usage,
 		Progress: reviewkit.Progress{Step: "complete", Message: "Finished the " + string(r.job.Kind), Percent: 100},

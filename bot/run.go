@@ -36,6 +36,7 @@ func (b *Bot) Run(ctx context.Context, job Job) (Result, error) {
 	default:
 		defer b.turns.lock("run " + job.ID)()
 	}
+	job.Reported = false
 	r := b.newRun(job)
 	if r.tracked != nil {
 		if phase, err := r.tracked.Start(ctx); err == nil && phase == ledger.PhaseDone {
@@ -48,25 +49,32 @@ func (b *Bot) Run(ctx context.Context, job Job) (Result, error) {
 			return r.result, err
 		}
 	}
-	return r.result, errors.Join(err, r.end(ctx, err))
+	err = errors.Join(err, r.end(ctx, err))
+	return r.result, err
 }
 
 // Fail gives its last word to a job that will not be run again: one that was
 // cancelled in a queue, or whose process died. It leaves alone a job that has
-// finished, and writes even if ctx is over.
+// finished, and writes even if ctx is over. After an attempt that failed, give it
+// the Job of that attempt's [Result]; to call it again, set [Job.Reported].
 func (b *Bot) Fail(ctx context.Context, job Job, cause error) error {
 	if job.Kind == "" {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), publish.LastWordTimeout)
 	defer cancel()
-	r := b.newRun(job)
+	r, cause := b.newRun(job), cmp.Or(cause, context.Canceled)
 	if r.tracked != nil {
-		if phase, err := r.tracked.Start(ctx); err != nil || phase != ledger.PhaseWorking {
+		switch phase, err := r.tracked.Start(ctx); {
+		case err != nil:
+			r.result.Markdown = publish.Explain(r.writer.Bot, cause)
+			r.report(ctx, cause)
 			return err
+		case phase != ledger.PhaseWorking:
+			return nil
 		}
 	}
-	return r.end(ctx, cmp.Or(cause, context.Canceled))
+	return r.end(ctx, cause)
 }
 
 // run is one attempt at a job.
@@ -109,6 +117,10 @@ func (r *run) work(ctx context.Context) (err error) {
 	}[r.job.Kind]
 	if !known || r.job.Mention == nil && (!r.job.Kind.Exclusive() || r.job.Kind == JobDecline) {
 		return reviewkit.Errorf(reviewkit.ErrInvalid, "cannot run a job of kind %q with these fields", r.job.Kind)
+	}
+	if r.job.Kind == JobResolve && r.job.Head == "" {
+		// The head as it is now may hold commits that nobody has seen.
+		return reviewkit.Errorf(reviewkit.ErrInvalid, "a resolve needs the commit that it was asked on: set the job's Head")
 	}
 	if err := r.open(ctx); err != nil {
 		return err

@@ -40,19 +40,27 @@ func TestRepliesInTheBotsThreads(t *testing.T) {
 		login, body, want string
 		resolved          bool
 	}{
-		"fixed":              {"alice", "Fixed in the last commit.", "✅", true},
-		"check by author":    {"guest", "@reviewkit check", "✅", true},
-		"won't fix":          {"alice", "> Division\n\nWon't fix: it cannot be empty.", "Understood", true},
-		"deliberate":         {"alice", "This is deliberate", "Understood", true},
-		"author's won't fix": {"guest", "won't fix", "", false},
-		"stranger's fixed":   {"mallory", "fixed", "", false},
-		"not fixed":          {"alice", "Not fixed, and not deliberate.", "", false},
-		"a question":         {"alice", "Intentional?", "", false},
-		"a sentence":         {"alice", "Intentional or not, this must be fixed.", "", false},
-		"another script":     {"alice", "Это не intentional", "", false},
-		"struck out":         {"alice", "~~won't fix~~", "", false},
-		"with a reason":      {"alice", "By design because it cannot be empty.", "Understood", true},
-		"a question to us":   {"alice", "@reviewkit is this fixed?", "Because.", false},
+		"fixed":                {"alice", "Fixed in the last commit.", "✅", true},
+		"I fixed":              {"alice", "I've just fixed it in abc1234", "✅", true},
+		"has been fixed":       {"alice", "This has been fixed", "✅", true},
+		"should be fixed":      {"alice", "This should now be fixed.", "✅", true},
+		"a demand":             {"alice", "This should be fixed before we merge.", "stays open", false},
+		"can you check":        {"alice", "Can you check it now?", "✅", true},
+		"check something else": {"alice", "Can you check the other file?", "", false},
+		"will be fixed":        {"alice", "I will have fixed it by Monday", "", false},
+		"haven't fixed":        {"alice", "I haven't fixed it", "", false},
+		"check by author":      {"guest", "@reviewkit check", "✅", true},
+		"won't fix":            {"alice", "> Division\n\nWon't fix: it cannot be empty.", "Understood", true},
+		"deliberate":           {"alice", "This is deliberate", "Understood", true},
+		"author's won't fix":   {"guest", "won't fix", "", false},
+		"stranger's fixed":     {"mallory", "fixed", "", false},
+		"not fixed":            {"alice", "Not fixed, and not deliberate.", "", false},
+		"a question":           {"alice", "Intentional?", "", false},
+		"a sentence":           {"alice", "Intentional or not, this must be fixed.", "", false},
+		"another script":       {"alice", "Это не intentional", "", false},
+		"struck out":           {"alice", "~~won't fix~~", "", false},
+		"with a reason":        {"alice", "By design because it cannot be empty.", "Understood", true},
+		"a question to us":     {"alice", "@reviewkit is this fixed?", "Because.", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := reviewedStage(t)
@@ -175,6 +183,31 @@ func TestFailEndsOnlyAnUnfinishedComment(t *testing.T) {
 
 	assert.Equal(t, "Because.", s.said()[0])
 	assert.Contains(t, s.said()[1], "cancelled")
+}
+
+func TestAFailureIsReportedOnce(t *testing.T) {
+	s := newStage(t, "")
+	s.opts.Open = func(context.Context, bot.Source) (bot.Workspace, error) { return nil, reviewkit.ErrForbidden }
+	job := bot.Job{Kind: bot.JobReview, Conversation: s.pr.Conversation}
+	result, err := s.bot().Run(t.Context(), job)
+	require.ErrorIs(t, err, reviewkit.ErrForbidden)
+	require.NoError(t, s.bot().Fail(t.Context(), result.Job, err))
+	assert.Len(t, s.events.Events(), 1)
+
+	require.NoError(t, s.bot().Fail(t.Context(), job, context.Canceled))
+	assert.Len(t, s.events.Events(), 2, "a job that never ran")
+	_, err = s.bot().Run(t.Context(), result.Job)
+	require.Error(t, err)
+	assert.Len(t, s.events.Events(), 3, "a new attempt")
+}
+
+func TestResolveWithNoHeadIsRefused(t *testing.T) {
+	s := newStage(t, "")
+	_, err := s.bot().Run(t.Context(), bot.Job{Kind: bot.JobResolve, Conversation: s.pr.Conversation})
+
+	require.ErrorIs(t, err, reviewkit.ErrInvalid)
+	require.ErrorContains(t, err, "Head")
+	assert.Zero(t, s.opened.Load())
 }
 
 func TestAttemptsShareOneBudget(t *testing.T) {

@@ -52,6 +52,9 @@ type TaskRequest struct {
 	// ReviewTaskID links a resolve to a completed review of the same pull
 	// request. Empty means the latest one, if there is one.
 	ReviewTaskID string
+	// Head is the pull request's head as whoever asks has seen it. A resolve needs
+	// it, and gives no newer commit the repository's CI.
+	Head string
 }
 
 // TaskQuery asks for tasks, newest first. Fields that are zero match all.

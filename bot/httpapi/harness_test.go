@@ -17,7 +17,10 @@ import (
 	"github.com/reviewkit/reviewkit/bot/httpapi"
 )
 
-const token = "test-token"
+const (
+	token = "test-token"
+	head  = "1111111111111111111111111111111111111111"
+)
 
 // readDelivery takes an activity in JSON, "signed" by the secret itself.
 func readDelivery(r *http.Request, secret string) (_ reviewkit.Delivery, err error) {
@@ -38,6 +41,12 @@ func options() httpapi.Options {
 		ReadWebhook: readDelivery, WebhookSecret: "good", Token: token, PollInterval: 5 * time.Millisecond,
 		AllowRepo: func(repo string) bool { return strings.HasPrefix(repo, "acme/") },
 		Metrics:   http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "up 1") }),
+		FindPullRequest: func(_ context.Context, req reviewkit.ConversationRequest) (reviewkit.PullRequest, error) {
+			if req.Conversation.Number == 404 {
+				return reviewkit.PullRequest{}, reviewkit.ErrNotFound
+			}
+			return reviewkit.PullRequest{Change: reviewkit.Change{Head: head}}, nil
+		},
 		FindRepo: func(_ context.Context, id int64) (string, error) {
 			if repo, ok := map[int64]string{1: "acme/shop", 2: "other/shop"}[id]; ok {
 				return repo, nil

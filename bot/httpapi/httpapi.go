@@ -76,6 +76,9 @@ type Options struct {
 	// FindRepo returns the name of the repository that the code host knows by id.
 	// If it is nil, a request must name its repository.
 	FindRepo func(ctx context.Context, id int64) (string, error)
+	// FindPullRequest pins a resolve to the head at the time of its request. If it
+	// is nil, the request must name that head.
+	FindPullRequest func(ctx context.Context, req reviewkit.ConversationRequest) (reviewkit.PullRequest, error)
 	// AllowRepo reports whether the API may start a task in a repository. Nil allows all.
 	AllowRepo func(repo string) bool
 	// Metrics, if set, answers GET /metrics.

@@ -27,6 +27,7 @@ const (
 
 var (
 	repoName = regexp.MustCompile(`^\w[\w.-]{0,99}/\.{0,2}[\w-][\w.-]{0,99}$`)
+	fullSHA  = regexp.MustCompile(`^(?:[0-9a-fA-F]{40}|[0-9a-fA-F]{64})$`)
 	// opaque matches what may be an id or a cursor, and any database can look up.
 	opaque = regexp.MustCompile(`^[ -~]{0,512}$`)
 )
@@ -40,6 +41,7 @@ type createRequest struct {
 	TaskType   bot.JobKind `json:"taskType"`
 	Params     struct {
 		ReviewTaskID string `json:"reviewTaskId"`
+		Head         string `json:"head"`
 	} `json:"params"`
 }
 
@@ -73,7 +75,7 @@ func explainJSON(err error) error {
 	// Package json has no type for this error.
 	var unknown string
 	if _, scanErr := fmt.Sscanf(fmt.Sprint(err), "json: unknown field %q", &unknown); scanErr == nil {
-		return badField(unknown, "is not a field here: use repo or repoId, itemNumber, taskType and params.reviewTaskId")
+		return badField(unknown, "is not a field here: use repo or repoId, itemNumber, taskType, params.reviewTaskId and params.head")
 	}
 	return &requestError{Message: "the body must be one JSON object"}
 }
@@ -96,6 +98,10 @@ func (req createRequest) validate() error {
 		return badField("params.reviewTaskId", "is only for a resolve")
 	case !opaque.MatchString(req.Params.ReviewTaskID):
 		return badField("params.reviewTaskId", "must be the id of a task")
+	case req.Params.Head != "" && req.TaskType != bot.JobResolve:
+		return badField("params.head", "is only for a resolve")
+	case req.Params.Head != "" && !fullSHA.MatchString(req.Params.Head):
+		return badField("params.head", "must be the full SHA of a commit")
 	}
 	return nil
 }

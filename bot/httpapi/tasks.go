@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/reviewkit/reviewkit"
@@ -28,10 +29,14 @@ func (s *server) createTask(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, err)
 		return
 	}
+	conversation := reviewkit.Conversation{Repo: repo, Number: req.ItemNumber}
+	head, err := s.headOf(r.Context(), req, conversation)
+	if err != nil {
+		s.fail(w, r, err)
+		return
+	}
 	task, err := s.tasks.Create(r.Context(), bot.TaskRequest{
-		Kind:         req.TaskType,
-		Conversation: reviewkit.Conversation{Repo: repo, Number: req.ItemNumber},
-		ReviewTaskID: req.Params.ReviewTaskID,
+		Kind: req.TaskType, Conversation: conversation, ReviewTaskID: req.Params.ReviewTaskID, Head: head,
 	})
 	// The link is all that has not been validated by now.
 	if req.Params.ReviewTaskID != "" && (errors.Is(err, reviewkit.ErrInvalid) || errors.Is(err, reviewkit.ErrNotFound)) {
@@ -63,6 +68,22 @@ func (s *server) repoOf(ctx context.Context, req createRequest) (string, error) 
 		return "", reviewkit.Errorf(reviewkit.ErrForbidden, "repo %s is not allowed on this server: ask its operator to add it", repo)
 	}
 	return repo, nil
+}
+
+// headOf returns the commit that a resolve is asked on. It cannot wait until the
+// task runs, since an outsider could push in between.
+func (s *server) headOf(ctx context.Context, req createRequest, conversation reviewkit.Conversation) (string, error) {
+	switch {
+	case req.TaskType != bot.JobResolve || req.Params.Head != "":
+		return strings.ToLower(req.Params.Head), nil
+	case s.opts.FindPullRequest == nil:
+		return "", badField("params.head", "cannot be looked up by this server: send the SHA of the pull request's head")
+	}
+	pr, err := s.opts.FindPullRequest(ctx, reviewkit.ConversationRequest{Conversation: conversation})
+	if errors.Is(err, reviewkit.ErrNotFound) {
+		return "", badField("itemNumber", "is not that of a pull request that this server can read")
+	}
+	return pr.Change.Head, err
 }
 
 func (s *server) listTasks(w http.ResponseWriter, r *http.Request) {

@@ -1,6 +1,7 @@
 package httpapi_test
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"net/http/httptest"
@@ -38,24 +39,63 @@ func TestStartsLinksAndCancelsTasks(t *testing.T) {
 	}
 }
 
+// noting keeps the requests that reach a queue.
+type noting struct {
+	httpapi.Tasks
+	heads []string
+}
+
+func (n *noting) Create(ctx context.Context, req bot.TaskRequest) (bot.Task, error) {
+	n.heads = append(n.heads, req.Head)
+	return n.Tasks.Create(ctx, req)
+}
+
+func TestAResolveIsPinnedToAHeadOrRefused(t *testing.T) {
+	const resolve = `{"repo":"acme/shop","itemNumber":7,"taskType":"resolve"`
+	named := resolve + `,"params":{"head":"` + strings.Repeat("A", 40) + `"}}`
+	require.NoError(t, matchesSchema(t, "TaskRequest", named))
+	queue, opts := &noting{Tasks: newQueue()}, options()
+	post := func(body string) int {
+		handler, err := httpapi.New(queue, opts)
+		require.NoError(t, err)
+		req, got := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/api/tasks", strings.NewReader(body)), httptest.NewRecorder()
+		req.Header.Set("Authorization", "Bearer "+token)
+		handler.ServeHTTP(got, req)
+		return got.Code
+	}
+	assert.Equal(t, http.StatusAccepted, post(resolve+"}"))
+	assert.Equal(t, http.StatusAccepted, post(named))
+	opts.FindPullRequest = func(context.Context, reviewkit.ConversationRequest) (reviewkit.PullRequest, error) {
+		return reviewkit.PullRequest{}, reviewkit.ErrUnavailable
+	}
+	assert.Equal(t, http.StatusServiceUnavailable, post(resolve+"}"))
+	opts.FindPullRequest = nil
+	assert.Equal(t, http.StatusBadRequest, post(resolve+"}"))
+
+	assert.Equal(t, []string{head, strings.Repeat("a", 40)}, queue.heads)
+}
+
 func TestABadBodyNamesItsField(t *testing.T) {
 	f := serve(t)
 	const resolve = `{"repoId":1,"itemNumber":7,"taskType":"resolve",`
 	for body, field := range map[string]string{
 		``: "", `[]`: "", `{"repo":`: "", reviewRequest + `{}`: "",
-		`null`:                                     "repo",
-		`{"repo":"shop"}`:                          "repo",
-		`{"repo":"acme/.."}`:                       "repo",
-		`{"repo":1}`:                               "repo",
-		`{"repoId":"1"}`:                           "repoId",
-		`{"repoId":-1}`:                            "repoId",
-		`{"repoId":1,"repo":"acme/shop"}`:          "repoId",
-		`{"repoId":1}`:                             "itemNumber",
-		`{"repoId":1,"itemNumber":1.5}`:            "itemNumber",
-		`{"repoId":1,"itemNumber":9999999999}`:     "itemNumber",
-		`{"repoId":1,"itemNumber":7}`:              "taskType",
-		resolve + `"taskType":"question"}`:         "taskType",
-		resolve + `"repoId":404}`:                  "repoId",
+		`null`:                                   "repo",
+		`{"repo":"shop"}`:                        "repo",
+		`{"repo":"acme/.."}`:                     "repo",
+		`{"repo":1}`:                             "repo",
+		`{"repoId":"1"}`:                         "repoId",
+		`{"repoId":-1}`:                          "repoId",
+		`{"repoId":1,"repo":"acme/shop"}`:        "repoId",
+		`{"repoId":1}`:                           "itemNumber",
+		`{"repoId":1,"itemNumber":1.5}`:          "itemNumber",
+		`{"repoId":1,"itemNumber":9999999999}`:   "itemNumber",
+		`{"repoId":1,"itemNumber":7}`:            "taskType",
+		resolve + `"taskType":"question"}`:       "taskType",
+		resolve + `"repoId":404}`:                "repoId",
+		resolve + `"itemNumber":404}`:            "itemNumber",
+		resolve + `"params":{"head":"1111111"}}`: "params.head",
+		resolve + `"taskType":"check","params":{"head":"` + head + `"}}`: "params.head",
 		resolve + `"colour":1}`:                    "colour",
 		resolve + `"params":3}`:                    "params",
 		resolve + `"params":{"reviewTaskId":3}}`:   "params.reviewTaskId",

@@ -80,6 +80,11 @@ func (c *change) apply(activity reviewkit.Activity, job bot.Job) (string, error)
 		return "", err
 	}
 	if taskID == "" {
+		if job.Kind == bot.JobResolve && job.ParentID == "" {
+			if err := c.link(&job, ""); err != nil {
+				return "", err
+			}
+		}
 		r, err := c.add(job)
 		if err != nil {
 			return "", err

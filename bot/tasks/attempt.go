@@ -24,6 +24,8 @@ type attempt struct {
 	// steps have not been saved yet, and usage is the attempt's total.
 	steps []reviewkit.Progress
 	usage reviewkit.Usage
+	// output is that of the latest step, saved or not.
+	output string
 	// reported is the job's error as the worker told others of it, without secrets.
 	reported string
 }
@@ -110,6 +112,7 @@ func (a *attempt) conclude(outcome bot.Result, cause error) error {
 		if err := a.flush(c, r); err != nil {
 			return err
 		}
+		r.Job.Reported = outcome.Job.Reported
 		if err := c.settle(r, cause); err != nil || r.Phase != phaseOver || result == nil {
 			return err
 		}

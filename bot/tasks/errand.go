@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -127,13 +128,23 @@ func (q *Queue) lastWord(l *lease) error {
 	if err != nil {
 		q.opts.Logger.WarnContext(ctx, "giving a task its last word failed", "task", r.Task.ID, "repo", r.Task.Repo, "pr", r.Task.Number, "error", err)
 		if again := l.tryAgain(err); again != nil {
-			return again
+			// Only the host is owed another try.
+			return cmp.Or(l.write(func(c *change) error { return c.markReported(r.Task.ID) }), again)
 		}
 	}
 	return l.finish(func(c *change) error {
 		r.OwesWord = false
 		return c.save(&r)
 	})
+}
+
+func (c *change) markReported(id string) error {
+	r, err := c.record(id)
+	if err != nil {
+		return err
+	}
+	r.Job.Reported = true
+	return c.save(r)
 }
 
 // backoff is the wait after a number of failures, the last of them with cause.

@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -48,6 +49,11 @@ func (a *attempt) note(event reviewkit.Event) {
 	if excess := len(step.Output) - maxOutputBytes; excess > 0 {
 		step.Output = strings.ToValidUTF8(step.Output[excess:], "")
 	}
+	if event.Kind == reviewkit.EventReport {
+		// A task that has ended still shows what its commands printed.
+		step.Output = cmp.Or(step.Output, a.output)
+	}
+	a.output = step.Output
 	if n := len(a.steps); n == maxUnsavedSteps || n > 0 && a.steps[n-1].Step == step.Step {
 		a.steps = a.steps[:n-1]
 	}

@@ -125,6 +125,7 @@ func (c *change) publish(r *record) error {
 // requeue puts a task back in its place in line.
 func (c *change) requeue(r *record, wait time.Duration, why string) error {
 	r.Phase, r.NotBefore, r.Reserved, r.Restart = phaseWaiting, c.now.Add(wait), 0, false
+	r.Job.Reported = false
 	progress := reviewkit.Progress{Step: "queued", Message: why}
 	if r.Task.Status == bot.TaskQueued && r.Task.Progress == progress {
 		return c.save(r)

@@ -179,15 +179,21 @@ func TestAResolveStartsFromAReviewOfItsPullRequest(t *testing.T) {
 			reviews = append(reviews, id)
 		}
 		for link, want := range map[string][]string{reviews[0]: {reviews[0], "old"}, "": {reviews[1], "new"}} {
-			task, err := q.Create(t.Context(), bot.TaskRequest{Kind: bot.JobResolve, Conversation: shop(1), ReviewTaskID: link})
+			task, err := q.Create(t.Context(), bot.TaskRequest{Kind: bot.JobResolve, Conversation: shop(1), ReviewTaskID: link, Head: "seen"})
 			require.NoError(t, err)
 			run := next(t, s.runs)
 			assert.Equal(t, want, []string{task.ParentID, run.job.Findings[0].Title})
+			assert.Equal(t, "seen", run.job.Head)
 			run.succeed()
 		}
+		deliver(t, q, "by comment", asks(bot.JobResolve, shop(1), "job"))
+		run := next(t, s.runs)
+		assert.Equal(t, []string{reviews[1], "new"}, []string{run.job.ParentID, run.job.Findings[0].Title})
+		run.succeed()
 		assert.Empty(t, get(t, q, create(t, q, bot.JobResolve, shop(2))).ParentID)
 		for field, request := range map[string]bot.TaskRequest{
-			"reviewTaskId": {Kind: bot.JobResolve, Conversation: shop(2), ReviewTaskID: reviews[0]},
+			"reviewTaskId": {Kind: bot.JobResolve, Conversation: shop(2), ReviewTaskID: reviews[0], Head: "seen"},
+			"head":         {Kind: bot.JobResolve, Conversation: shop(1)},
 			"taskType":     {Kind: bot.JobQuestion, Conversation: shop(1)},
 			"itemNumber":   {Kind: bot.JobReview, Conversation: shop(0)},
 		} {

@@ -29,10 +29,12 @@ func (q *Queue) Create(ctx context.Context, request bot.TaskRequest) (bot.Task, 
 		return bot.Task{}, reviewkit.Errorf(reviewkit.ErrInvalid, "itemNumber must be the number of a pull request")
 	case request.ReviewTaskID != "" && kind != bot.JobResolve:
 		return bot.Task{}, reviewkit.Errorf(reviewkit.ErrInvalid, "reviewTaskId is only for a resolve: leave it out")
+	case request.Head == "" && kind == bot.JobResolve:
+		return bot.Task{}, reviewkit.Errorf(reviewkit.ErrInvalid, "a resolve needs head, the commit that it is asked on")
 	}
 	var r *record
 	err := q.write(ctx, func(c *change) (err error) {
-		job := bot.Job{Version: bot.JobVersion, Kind: request.Kind, Conversation: request.Conversation}
+		job := bot.Job{Version: bot.JobVersion, Kind: request.Kind, Conversation: request.Conversation, Head: request.Head}
 		if job.Kind == bot.JobResolve {
 			if err := c.link(&job, request.ReviewTaskID); err != nil {
 				return err

@@ -57,7 +57,8 @@ func serve(ctx context.Context, getenv func(string) string, pacer ghclient.Pacer
 	}
 	handler, err := httpapi.New(queue, httpapi.Options{
 		ReadWebhook: ghclient.ReadWebhook, WebhookSecret: s.webhookSecret, Token: s.apiToken,
-		FindRepo: bot.Client.RepoByID, AllowRepo: s.operator.AllowsRepo, Metrics: metrics.handler(), Logger: logger,
+		FindRepo: bot.Client.RepoByID, FindPullRequest: bot.Client.PullRequest, AllowRepo: s.operator.AllowsRepo,
+		Metrics: metrics.handler(), Logger: logger,
 	})
 	if err != nil {
 		return err

@@ -61,14 +61,48 @@ func TestWebhooksAndTheAPILeadToReviews(t *testing.T) {
 	assert.Contains(t, c.logs(), `"repo":"acme/shop"`)
 }
 
-func TestAFailedTaskIsLoggedAsAnError(t *testing.T) {
+func TestAFailedTaskIsLoggedAsAnErrorAndReportedOnce(t *testing.T) {
 	t.Parallel()
-	c := newSite(t, "").start()
+	s := newSite(t, "")
+	c := s.start()
 	status, body := c.call(http.MethodPost, "/api/tasks", `{"repo": "acme/shop", "itemNumber": 99, "taskType": "review"}`)
 	require.Equal(t, http.StatusAccepted, status, body)
 
 	await(t, func() bool { return strings.Contains(c.logs(), "the task ended") })
 	assert.Regexp(t, `"level":"ERROR","msg":"the task ended".*"pr":99`, c.logs())
+
+	// This takes long enough for the failed task to have had its last word.
+	c.deliver(s.comment(s.openPull(), "@reviewkit why?"))
+	c.settle()
+	assert.Equal(t, 1, strings.Count(c.logs(), "The review did not finish"))
+}
+
+func TestAPushAfterAResolveWasAskedForGetsNoCI(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "")
+	s.push("main", ".github/pr-review.json", `{"resolve": {"allowUnchecked": true}}`)
+	fork, err := s.repo.Fork("guest")
+	require.NoError(t, err)
+	push := func(content string) {
+		_, err := fork.Commit(ghtest.Commit{Author: "guest", Branch: "work", Files: map[string]string{"b.go": content}})
+		require.NoError(t, err)
+	}
+	push("seen()\n")
+	pull, err := s.repo.OpenPull(ghtest.NewPull{Author: "guest", Head: "work", Fork: fork})
+	require.NoError(t, err)
+	s.comment(pull, "Please rename this.")
+	paused := s.start("REVIEWKIT_WORKERS=0")
+	status, body := paused.call(http.MethodPost, "/api/tasks", `{"repo": "acme/shop", "itemNumber": 1, "taskType": "resolve"}`)
+	require.Equal(t, http.StatusAccepted, status, body)
+	paused.kill()
+	push("unseen()\n")
+	// With the fork gone, only a new pull request could take the fixes.
+	fork.Delete()
+
+	c := s.start("REVIEWKIT_SANDBOX=none")
+	c.settle()
+	assert.Contains(t, c.tasks()[0].Error, "newer than the request")
+	assert.Len(t, s.repo.Pulls(), 1)
 }
 
 func TestDeliveriesMissedWhileDownAreAskedFor(t *testing.T) {
