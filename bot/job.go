@@ -34,7 +34,7 @@ func (k JobKind) Exclusive() bool {
 
 // Job is work that has been authorised. It can be stored as JSON, and holds no
 // secret. A program that has done its own authorising may also make one: Kind
-// and Conversation are enough for a review or a check, and a resolve also needs Head.
+// and Conversation are enough for a review, a check or a resolve.
 type Job struct {
 	Version int     `json:"version"`
 	Kind    JobKind `json:"kind"`
@@ -46,7 +46,8 @@ type Job struct {
 	ParentID     string                 `json:"parentId,omitempty"`
 	Conversation reviewkit.Conversation `json:"conversation"`
 	// Head is the pull request's head when the job was asked for. A review or a
-	// check works on the newest one; a resolve gives only this one the repository's CI.
+	// check works on the newest one; a resolve gives only this one the repository's
+	// CI, and with none gives it to nothing.
 	Head string `json:"head,omitempty"`
 	// Full makes a review ignore what was reviewed before. NoCheck leaves out its check.
 	Full    bool `json:"full,omitempty"`

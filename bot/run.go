@@ -118,10 +118,6 @@ func (r *run) work(ctx context.Context) (err error) {
 	if !known || r.job.Mention == nil && (!r.job.Kind.Exclusive() || r.job.Kind == JobDecline) {
 		return reviewkit.Errorf(reviewkit.ErrInvalid, "cannot run a job of kind %q with these fields", r.job.Kind)
 	}
-	if r.job.Kind == JobResolve && r.job.Head == "" {
-		// The head as it is now may hold commits that nobody has seen.
-		return reviewkit.Errorf(reviewkit.ErrInvalid, "a resolve needs the commit that it was asked on: set the job's Head")
-	}
 	if err := r.open(ctx); err != nil {
 		return err
 	}

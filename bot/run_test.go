@@ -201,15 +201,6 @@ func TestAFailureIsReportedOnce(t *testing.T) {
 	assert.Len(t, s.events.Events(), 3, "a new attempt")
 }
 
-func TestResolveWithNoHeadIsRefused(t *testing.T) {
-	s := newStage(t, "")
-	_, err := s.bot().Run(t.Context(), bot.Job{Kind: bot.JobResolve, Conversation: s.pr.Conversation})
-
-	require.ErrorIs(t, err, reviewkit.ErrInvalid)
-	require.ErrorContains(t, err, "Head")
-	assert.Zero(t, s.opened.Load())
-}
-
 func TestAttemptsShareOneBudget(t *testing.T) {
 	s := newStage(t, `{"limits": {"maxTokens": 100000}}`)
 	s.model = llmtest.New(script)

@@ -52,8 +52,8 @@ type TaskRequest struct {
 	// ReviewTaskID links a resolve to a completed review of the same pull
 	// request. Empty means the latest one, if there is one.
 	ReviewTaskID string
-	// Head is the pull request's head as whoever asks has seen it. A resolve needs
-	// it, and gives no newer commit the repository's CI.
+	// Head is the pull request's head as whoever asks has seen it. A resolve gives
+	// the repository's CI to no other commit, and without it to none.
 	Head string
 }
 

@@ -174,3 +174,24 @@ func BenchmarkIrrelevantWebhook(b *testing.B) {
 	require.NoError(b, err)
 	require.Empty(b, s.github.Requests())
 }
+
+func TestResolveThatNamesNoHeadSupersedesNoFork(t *testing.T) {
+	s := newShop(t, "")
+	s.env["REVIEWKIT_SANDBOX"] = "none"
+	_, err := s.repo.Commit(ghtest.Commit{Files: map[string]string{config.Path: `{"resolve": {"allowUnchecked": true}}`}})
+	require.NoError(t, err)
+	fork, err := s.repo.Fork("guest")
+	require.NoError(t, err)
+	_, err = fork.Commit(ghtest.Commit{Author: "guest", Branch: "work", Files: map[string]string{"a.go": "a()\n"}})
+	require.NoError(t, err)
+	pull, err := s.repo.OpenPull(ghtest.NewPull{Author: "guest", Head: "work", Fork: fork})
+	require.NoError(t, err)
+	_, err = pull.Comment("alice", "Please rename this.")
+	require.NoError(t, err)
+	fork.Delete()
+
+	job := bot.Job{Kind: bot.JobResolve, Conversation: reviewkit.Conversation{Repo: "acme/shop", Number: pull.Number}}
+	_, err = s.bot(ghbot.Options{}).Run(t.Context(), job)
+	require.ErrorContains(t, err, "the request named no head")
+	assert.Len(t, s.repo.Pulls(), 1)
+}

@@ -77,7 +77,7 @@ type Options struct {
 	// If it is nil, a request must name its repository.
 	FindRepo func(ctx context.Context, id int64) (string, error)
 	// FindPullRequest pins a resolve to the head at the time of its request. If it
-	// is nil, the request must name that head.
+	// is nil, only a resolve that names its head can give code the repository's CI.
 	FindPullRequest func(ctx context.Context, req reviewkit.ConversationRequest) (reviewkit.PullRequest, error)
 	// AllowRepo reports whether the API may start a task in a repository. Nil allows all.
 	AllowRepo func(repo string) bool

@@ -73,11 +73,8 @@ func (s *server) repoOf(ctx context.Context, req createRequest) (string, error) 
 // headOf returns the commit that a resolve is asked on. It cannot wait until the
 // task runs, since an outsider could push in between.
 func (s *server) headOf(ctx context.Context, req createRequest, conversation reviewkit.Conversation) (string, error) {
-	switch {
-	case req.TaskType != bot.JobResolve || req.Params.Head != "":
+	if req.TaskType != bot.JobResolve || req.Params.Head != "" || s.opts.FindPullRequest == nil {
 		return strings.ToLower(req.Params.Head), nil
-	case s.opts.FindPullRequest == nil:
-		return "", badField("params.head", "cannot be looked up by this server: send the SHA of the pull request's head")
 	}
 	pr, err := s.opts.FindPullRequest(ctx, reviewkit.ConversationRequest{Conversation: conversation})
 	if errors.Is(err, reviewkit.ErrNotFound) {

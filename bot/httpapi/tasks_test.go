@@ -50,7 +50,7 @@ func (n *noting) Create(ctx context.Context, req bot.TaskRequest) (bot.Task, err
 	return n.Tasks.Create(ctx, req)
 }
 
-func TestAResolveIsPinnedToAHeadOrRefused(t *testing.T) {
+func TestAResolveIsPinnedToTheHeadOfItsRequest(t *testing.T) {
 	const resolve = `{"repo":"acme/shop","itemNumber":7,"taskType":"resolve"`
 	named := resolve + `,"params":{"head":"` + strings.Repeat("A", 40) + `"}}`
 	require.NoError(t, matchesSchema(t, "TaskRequest", named))
@@ -70,9 +70,9 @@ func TestAResolveIsPinnedToAHeadOrRefused(t *testing.T) {
 	}
 	assert.Equal(t, http.StatusServiceUnavailable, post(resolve+"}"))
 	opts.FindPullRequest = nil
-	assert.Equal(t, http.StatusBadRequest, post(resolve+"}"))
+	assert.Equal(t, http.StatusAccepted, post(resolve+"}"))
 
-	assert.Equal(t, []string{head, strings.Repeat("a", 40)}, queue.heads)
+	assert.Equal(t, []string{head, strings.Repeat("a", 40), ""}, queue.heads)
 }
 
 func TestABadBodyNamesItsField(t *testing.T) {

@@ -133,7 +133,7 @@ func asks(kind bot.JobKind, at reviewkit.Conversation, jobID string) reviewkit.A
 
 func create(t *testing.T, q *tasks.Queue, kind bot.JobKind, at reviewkit.Conversation) string {
 	t.Helper()
-	task, err := q.Create(t.Context(), bot.TaskRequest{Kind: kind, Conversation: at, Head: "seen"})
+	task, err := q.Create(t.Context(), bot.TaskRequest{Kind: kind, Conversation: at})
 	require.NoError(t, err)
 	return task.ID
 }

@@ -192,8 +192,7 @@ func TestAResolveStartsFromAReviewOfItsPullRequest(t *testing.T) {
 		run.succeed()
 		assert.Empty(t, get(t, q, create(t, q, bot.JobResolve, shop(2))).ParentID)
 		for field, request := range map[string]bot.TaskRequest{
-			"reviewTaskId": {Kind: bot.JobResolve, Conversation: shop(2), ReviewTaskID: reviews[0], Head: "seen"},
-			"head":         {Kind: bot.JobResolve, Conversation: shop(1)},
+			"reviewTaskId": {Kind: bot.JobResolve, Conversation: shop(2), ReviewTaskID: reviews[0]},
 			"taskType":     {Kind: bot.JobQuestion, Conversation: shop(1)},
 			"itemNumber":   {Kind: bot.JobReview, Conversation: shop(0)},
 		} {

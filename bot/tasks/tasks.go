@@ -29,8 +29,6 @@ func (q *Queue) Create(ctx context.Context, request bot.TaskRequest) (bot.Task, 
 		return bot.Task{}, reviewkit.Errorf(reviewkit.ErrInvalid, "itemNumber must be the number of a pull request")
 	case request.ReviewTaskID != "" && kind != bot.JobResolve:
 		return bot.Task{}, reviewkit.Errorf(reviewkit.ErrInvalid, "reviewTaskId is only for a resolve: leave it out")
-	case request.Head == "" && kind == bot.JobResolve:
-		return bot.Task{}, reviewkit.Errorf(reviewkit.ErrInvalid, "a resolve needs head, the commit that it is asked on")
 	}
 	var r *record
 	err := q.write(ctx, func(c *change) (err error) {

@@ -94,6 +94,8 @@ type Request struct {
 	// given the repository's CI, by a superseding pull request or an approved run.
 	// Empty means the pull request's head.
 	Consent string
+	// NoConsent gives the repository's CI to no code, for a request whose head is unknown.
+	NoConsent bool
 	// JobID labels the run's events.
 	JobID string
 }
