@@ -4,7 +4,7 @@
 // An activity takes three steps. [Bot.Accept] is quick: it decides, checks the
 // person's permission and posts the tracking comment. [Bot.Run] does the work of
 // the [Job] that Accept returned. [Bot.Fail] gives a job that will not be run
-// again its last word. [Bot.Handle] is all three, for a program with no queue.
+// again its last word. [Bot.Handle] is the first two, for a program with no queue.
 package bot
 
 import (

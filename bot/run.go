@@ -17,7 +17,8 @@ import (
 )
 
 // Run does a job. However it ends, even by a panic or with ctx, its tracking
-// comment says so and the notifier gets a report.
+// comment says so and the notifier gets a report. Only a [Job.Queued] one that
+// ctx ends leaves that to its queue. The result has the usage, even with an error.
 //
 // A job may be run again: one that has finished does nothing, and one that was
 // cut off writes nothing twice. If [reviewkit.IsTransient] holds for the error,

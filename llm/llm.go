@@ -49,6 +49,8 @@ type Request struct {
 	// and stay two messages, so that a cached prefix ends between them.
 	Messages []Message `json:"messages"`
 	// Tools are offered, never forced. The model may call several in one turn.
+	// They give an agent the form of its answer, so an adapter for an API without
+	// tool calling must describe them in the prompt.
 	Tools []Tool `json:"tools,omitempty"`
 	// MaxOutputTokens bounds the reply. Zero means [DefaultMaxOutputTokens].
 	MaxOutputTokens int `json:"maxOutputTokens,omitempty"`

@@ -37,9 +37,11 @@ type Options struct {
 	Models config.Models
 	// Operator replaces the file that REVIEWKIT_OPERATOR_CONFIG names.
 	Operator *config.Operator
-	// Name replaces REVIEWKIT_NAME, and CacheDir REVIEWKIT_CACHE_DIR.
+	// Name replaces REVIEWKIT_NAME, and CacheDir REVIEWKIT_CACHE_DIR. With neither
+	// of the latter, mirrors are kept in the user's cache, so set one in a test.
 	Name, CacheDir string
-	// Secrets are kept out of all text, as the credentials and keys always are.
+	// Secrets are kept out of all text, as GitHub's credentials and the keys in the
+	// environment always are. List here any key or token that Models holds.
 	Secrets []string
 	// Notifier gets every event, beside the one that shows progress on GitHub.
 	Notifier reviewkit.Notifier

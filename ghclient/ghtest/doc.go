@@ -2,7 +2,9 @@
 // REST, GraphQL and real git over HTTP, and refuses what GitHub refuses: one
 // comment off the diff fails a whole review.
 //
-// Start a [Server], add a [Repo], and point the bot at it with [Server.Getenv].
+// Call [StartWithPull], or start a [Server] and add a [Repo]. Then point the
+// bot at it with [Server.Getenv].
+//
 // The methods of [Repo], [Issue] and [Pull] act as people and read the state
 // without HTTP. They apply GitHub's validation and send its webhooks, but check
 // no permissions and leave no trace in [Server.Requests]. A login that they have

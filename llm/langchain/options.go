@@ -31,6 +31,8 @@ type Options struct {
 	// host. Nil means a client on [http.DefaultTransport].
 	HTTPClient *http.Client
 	// Headers are set on every request, after those of REVIEWKIT_LLM_HEADERS.
+	// Their values are kept out of errors. To keep one out of comments too, list
+	// it among the bot's Secrets, as you would APIKey.
 	Headers http.Header
 	// Getenv reads the environment. Nil means [os.Getenv].
 	Getenv func(string) string
