@@ -52,7 +52,9 @@ func mockAPI(t *testing.T, backend llm.LLM) model {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var chat chatRequest
 		assert.NoError(t, json.NewDecoder(r.Body).Decode(&chat))
-		resp, err := backend.Generate(r.Context(), requestOf(t, chat))
+		req, err := requestOf(chat)
+		assert.NoError(t, err)
+		resp, err := backend.Generate(r.Context(), req)
 		if err != nil {
 			w.WriteHeader(statusOf(err))
 			return
@@ -69,23 +71,23 @@ func mockAPI(t *testing.T, backend llm.LLM) model {
 var resultTag = regexp.MustCompile(`<result>(.*?)</result>`)
 
 // requestOf reads a chat as the model is meant to.
-func requestOf(t *testing.T, chat chatRequest) llm.Request {
+func requestOf(chat chatRequest) (req llm.Request, err error) {
 	system, tools, hasTools := strings.Cut(chat.System, toolsHeading)
-	req := llm.Request{System: system, MaxOutputTokens: chat.MaxTokens}
+	req = llm.Request{System: system, MaxOutputTokens: chat.MaxTokens}
 	if hasTools {
-		assert.NoError(t, json.Unmarshal([]byte(tools), &req.Tools))
+		err = json.Unmarshal([]byte(tools), &req.Tools)
 	}
 	for _, turn := range chat.Turns {
 		message := parseReply(resultTag.ReplaceAllString(turn.Text, ""))
 		message.Role = turn.Role
 		for _, match := range resultTag.FindAllStringSubmatch(turn.Text, -1) {
 			var result llm.ToolResult
-			assert.NoError(t, json.Unmarshal([]byte(match[1]), &result))
+			err = errors.Join(err, json.Unmarshal([]byte(match[1]), &result))
 			message.ToolResults = append(message.ToolResults, result)
 		}
 		req.Messages = append(req.Messages, message)
 	}
-	return req
+	return req, err
 }
 
 func statusOf(err error) int {
