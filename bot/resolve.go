@@ -29,6 +29,13 @@ type Checkout struct {
 	Close func() error
 }
 
+var resolveEndings = map[fixloop.Status]string{
+	fixloop.StatusResolved:  "I pushed the fixes.",
+	fixloop.StatusUnchanged: "I changed no code.",
+	fixloop.StatusStopped:   "I stopped, and pushed nothing.",
+	fixloop.StatusFailed:    "I could not finish.",
+}
+
 // whyNotResolve says why a comment cannot start a resolve, or returns "" if it can.
 func (b *Bot) whyNotResolve() string {
 	switch {
@@ -76,7 +83,7 @@ func (r *run) resolve(ctx context.Context) (err error) {
 	})
 	r.result.Resolve, r.result.Usage, r.result.Markdown = &result, result.Usage, result.Report
 	if result.ReportURL != "" {
-		r.brief = "Resolve ended as " + string(result.Status) + ". See the [report](" + result.ReportURL + ")."
+		r.brief = resolveEndings[result.Status] + " See the [report](" + result.ReportURL + ")."
 	}
 	return err
 }

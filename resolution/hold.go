@@ -15,7 +15,9 @@ var (
 	quotation = regexp.MustCompile("(?m)^\\s*>.*$|(?s:```.*?```)|`[^`]*`")
 	// hopeful has the one "should" that demands nothing.
 	hopeful = regexp.MustCompile(`(?i)\bshould (now be (fixed|done|addressed)|be (fixed|done|addressed) (now\W*$|(in|by) [0-9a-f]{7,40}\b))`)
-	dissent = regexp.MustCompile(`(?i)\b(no|not|nope|never|cannot|dont|isnt|wont|still|but|however|yet|only|wrong|incorrect|disagree|` +
+	// oneQuestion has no other sentence before it.
+	oneQuestion = regexp.MustCompile(`^\s*(?:[^.!?\n]|\.\S)+\?\s*$`)
+	dissent     = regexp.MustCompile(`(?i)\b(no|not|nope|never|cannot|dont|isnt|wont|still|but|however|yet|only|wrong|incorrect|disagree|` +
 		`instead|unless|until|should|must|needs?|missing|keep|leave|also|why|incomplete|partial(ly)?|partly|except|` +
 		`remain(s|ing)?|broken?|breaks|fails|crashes|panics|worse|sure|doubt)\b|n['’]t\b|👎`)
 )
@@ -29,7 +31,7 @@ func holdOn(ctx context.Context, known *ledger.Ledger, e *ledger.Entry) (string,
 		return "A person reopened this thread, so it is left for a person to close.", nil
 	}
 	for _, reply := range slices.Backward(e.Thread.Comments[1:]) {
-		if reply.Author.Bot || known.Bot.Owns(reply) {
+		if !takesASide(known, e, reply) {
 			continue
 		}
 		if agrees(reply.Body) {
@@ -48,8 +50,19 @@ func holdOn(ctx context.Context, known *ledger.Ledger, e *ledger.Entry) (string,
 // from judging a finding.
 func wasContested(known *ledger.Ledger, e *ledger.Entry) bool {
 	return e.Thread != nil && slices.ContainsFunc(e.Thread.Comments[1:], func(reply reviewkit.Comment) bool {
-		return !reply.Author.Bot && !known.Bot.Owns(reply) && !agrees(reply.Body)
+		return takesASide(known, e, reply) && !agrees(reply.Body)
 	})
+}
+
+// takesASide reports whether a reply is a person's, and more than a plain
+// question that the bot has taken up.
+func takesASide(known *ledger.Ledger, e *ledger.Entry, reply reviewkit.Comment) bool {
+	if reply.Author.Bot || known.Bot.Owns(reply) {
+		return false
+	}
+	words, answer := quotation.ReplaceAllString(reply.Body, ""), ledger.TrackingMarker(reply.ID, ledger.Tracking{})
+	plainQuestion := oneQuestion.MatchString(words) && !dissent.MatchString(words) && !agrees(reply.Body)
+	return !plainQuestion || !slices.ContainsFunc(e.Thread.Comments, func(c reviewkit.Comment) bool { return known.Bot.Has(c, answer) })
 }
 
 // agrees reports whether a reply plainly accepts a finding or says that it is

@@ -52,6 +52,7 @@ func TestPartialFixIsToldOnceForEachStateOfTheCode(t *testing.T) {
 	p.push(files{"a.go": guard + risky})
 	p.check(partly)
 	assert.Equal(t, resolution.StatusPartiallyFixed, p.check(partly).Results[0].Status)
+	assert.Contains(t, p.summary(), ", partly fixed: ")
 	p.push(files{"unrelated.go": "x()\n"})
 	p.check(partly)
 	assert.Equal(t, []string{"⚠️ Partially addressed in " + p.threads()[0].Comments[1].Body[len("<!-- reviewkit:v1 event "):][:7] + ": Nil is left."}, p.replies())

@@ -117,6 +117,8 @@ func (l *Ledger) item(e *Entry) string {
 		label = "✅ Fixed"
 	case e.Last.Outcome == OutcomeFixed && e.Last.Stuck:
 		label += ", fixed but not resolved"
+	case e.Told.Outcome == OutcomePartial:
+		label += ", partly fixed"
 	case e.Last.Outcome == OutcomeBack:
 		label += ", back again"
 	}

@@ -118,6 +118,7 @@ func (r *run) runAt(ctx context.Context, check Check, revision string) (CheckRes
 func (r *run) failsWithoutFixes(ctx context.Context, check Check) (bool, error) {
 	key := check.Dir + "\x00" + check.Run
 	if _, known := r.project.failedBefore[key]; !known {
+		r.progress.say(ctx, "Trying the same check without the fixes")
 		result, _, err := r.runAt(ctx, check, r.head())
 		if err != nil {
 			return false, err

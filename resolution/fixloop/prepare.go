@@ -66,7 +66,7 @@ func (r *run) prepare(ctx context.Context, conflicted bool) error {
 	if err := r.retry(ctx, func() error { return r.checkAccess(ctx, conflicted) }); err != nil {
 		return err
 	}
-	r.progress.step(ctx, "preparing", "Setting up the sandbox", 5)
+	r.progress.step(ctx, "preparing", "Setting up the project", 5)
 	probe, err := r.runner.Run(ctx, reviewkit.Command{Script: "true", Timeout: defaultCheckTimeout})
 	if err == nil && probe.ExitCode != 0 {
 		err = reviewkit.Errorf(reviewkit.ErrInvalid, "the sandbox cannot run a command: %s", lastLines(probe.Output, 3))
