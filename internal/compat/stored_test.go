@@ -58,6 +58,9 @@ func TestALaterReviewRepeatsNothingAndKeepsEachState(t *testing.T) {
 			if !full {
 				assert.Equal(t, earlier.Change.Head, report.Since)
 			}
+			for _, judgement := range report.Check.Results {
+				assert.Equal(t, reviewkit.StateOpen, statesAtTheEnd()[fault(judgement.Title)], "%s was checked again", judgement.Title)
+			}
 			findings, states := slices.Concat(report.Findings, report.Closed), map[fault]reviewkit.FindingState{}
 			for _, finding := range findings {
 				states[fault(finding.Title)] = finding.State
