@@ -46,7 +46,10 @@ func (b *Bot) Run(ctx context.Context, job Job) (Result, error) {
 	}
 	err := r.work(ctx)
 	if err != nil && ctx.Err() != nil {
-		if err = errors.Join(context.Cause(ctx), err); job.Queued {
+		if cause := context.Cause(ctx); !errors.Is(err, cause) {
+			err = errors.Join(cause, err)
+		}
+		if job.Queued {
 			return r.result, err
 		}
 	}

@@ -103,3 +103,21 @@ func TestOnlyRepliesThatBeganAreCharged(t *testing.T) {
 	require.Error(t, err)
 	assert.InDelta(t, 49_000, budget.Remaining(), 50)
 }
+
+// silentCutOff uses up its allowance, and reports neither text nor usage.
+type silentCutOff struct{}
+
+func (silentCutOff) Generate(context.Context, llm.Request) (llm.Response, error) {
+	return llm.Response{Stop: llm.StopLength}, nil
+}
+
+func TestACutOffReplyWithNoUsageCostsItsWholeAllowance(t *testing.T) {
+	budget := llm.NewBudget(10_000)
+	caller, err := llm.NewCaller(llm.CallerOptions{Limits: llm.Limits{Budget: budget}})
+	require.NoError(t, err)
+
+	_, err = caller.Generate(t.Context(), silentCutOff{}, llm.Request{MaxOutputTokens: 4000, Messages: []llm.Message{{Role: llm.RoleUser, Text: "hi"}}})
+
+	require.NoError(t, err)
+	assert.InDelta(t, 6000, budget.Remaining(), 100)
+}

@@ -151,7 +151,10 @@ func (c *Caller) attempt(ctx context.Context, model LLM, req Request) (Response,
 	resp.Usage.Calls = 1
 	// A reply that began was paid for, even if it reported no usage.
 	if cost = resp.Usage.Tokens(); cost == 0 && (began || err == nil) {
-		cost = input + min(estimateMessage(resp.Message), output)
+		cost = input + output
+		if resp.Stop != StopLength {
+			cost = input + min(estimateMessage(resp.Message), output)
+		}
 	}
 
 	c.mu.Lock()

@@ -141,14 +141,22 @@ func fromChoices(choices []*llms.ContentChoice) llm.Response {
 				resp.Message.ToolCalls = appendCall(resp.Message.ToolCalls, call.ID, call.FunctionCall.Name, call.FunctionCall.Arguments)
 			}
 		}
-		switch strings.TrimPrefix(strings.ToLower(strings.ReplaceAll(choice.StopReason, "_", "")), "finishreason") {
-		case "length", "maxtokens", "modellength", "pauseturn":
-			resp.Stop = llm.StopLength
-		case "refusal", "contentfilter", "safety", "recitation":
-			resp.Stop = llm.StopRefusal
+		if stop := stopReason(choice.StopReason); stop != llm.StopEnd {
+			resp.Stop = stop
 		}
 	}
 	return resp
+}
+
+// stopReason reads any provider's word for why a model stopped.
+func stopReason(word string) llm.StopReason {
+	switch strings.TrimPrefix(strings.ToLower(strings.ReplaceAll(word, "_", "")), "finishreason") {
+	case "length", "maxtokens", "modellength", "pauseturn":
+		return llm.StopLength
+	case "refusal", "contentfilter", "safety", "recitation":
+		return llm.StopRefusal
+	}
+	return llm.StopEnd
 }
 
 // appendCall gives the call an ID if the server gave none, or gave one twice.

@@ -43,6 +43,9 @@ type thought struct {
 
 func (w *wrapped) Generate(ctx context.Context, req llm.Request) (llm.Response, error) {
 	content, err := w.model.GenerateContent(ctx, w.messages(req), slices.Concat(w.options, callOptions(req, decodeSchema))...)
+	if stop := stopInError(err); stop != llm.StopEnd {
+		content, err = &llms.ContentResponse{Choices: []*llms.ContentChoice{{StopReason: string(stop)}}}, nil
+	}
 	if err != nil {
 		if ctx.Err() != nil {
 			return llm.Response{}, ctx.Err()
@@ -59,6 +62,19 @@ func (w *wrapped) Generate(ctx context.Context, req llm.Request) (llm.Response, 
 	resp.Usage = reportedUsage(content.Choices[0].GenerationInfo)
 	resp.Message.State = saveState(wrappedName, resp.Message, thoughtsOf(content))
 	return resp, nil
+}
+
+var completedDueTo = regexp.MustCompile(`^completed due to (\w+)`)
+
+// stopInError finds a reply that the model ended early, of which Bedrock's client
+// makes an error. As an outage it would be retried, and paid for each time.
+func stopInError(err error) llm.StopReason {
+	if err != nil {
+		if match := completedDueTo.FindStringSubmatch(err.Error()); match != nil {
+			return stopReason(match[1])
+		}
+	}
+	return llm.StopEnd
 }
 
 // decodeSchema returns the one form that all of langchaingo's clients take. A

@@ -89,3 +89,21 @@ func TestAWrappedModelsErrorsGetTheirKind(t *testing.T) {
 		}
 	})
 }
+
+type failingModel struct {
+	llms.Model
+	message string
+}
+
+func (f failingModel) GenerateContent(context.Context, []llms.MessageContent, ...llms.CallOption) (*llms.ContentResponse, error) {
+	return nil, errors.New(f.message)
+}
+
+func TestAnEarlyStopThatComesAsAnErrorIsAReply(t *testing.T) {
+	for reason, want := range map[string]llm.StopReason{"max_tokens": llm.StopLength, "refusal": llm.StopRefusal} {
+		model := langchain.Wrap(failingModel{message: "completed due to " + reason + ". Maybe try increasing max tokens"})
+		assert.Equal(t, want, generate(t, model, ask("hi")).Stop)
+	}
+	_, err := langchain.Wrap(failingModel{message: "completed due to weather"}).Generate(t.Context(), ask("hi"))
+	assert.ErrorIs(t, err, reviewkit.ErrUnavailable)
+}
