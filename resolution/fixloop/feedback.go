@@ -24,9 +24,18 @@ type gatherer struct {
 	known *ledger.Ledger
 	// handled holds the keys of the feedback that an earlier run answered.
 	handled map[string]bool
-	// strangers counts the comments that were passed over, by their author and the reason.
-	strangers map[string]int
+	// strangers counts the comments that were passed over.
+	strangers map[stranger]int
 }
+
+type stranger struct{ login, why string }
+
+// The reasons to pass a comment over.
+const (
+	whyStranger = "who is not a writer, the author or a listed bot"
+	whyUnlisted = "which writes as this bot does: if it is yours, add it to logins in the config"
+	whyUnknown  = "whose permission this credential may not look up"
+)
 
 // gather reads the feedback, unless a run that was cut off has only to be completed.
 func (r *run) gather(ctx context.Context) error {
@@ -42,7 +51,7 @@ func (r *run) gather(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	g := gatherer{run: r, handled: map[string]bool{}, strangers: map[string]int{}}
+	g := gatherer{run: r, handled: map[string]bool{}, strangers: map[stranger]int{}}
 	r.result.Items, r.result.PassedOver = nil, nil
 	if err := r.recall(ctx, comments, g.handled); err != nil || r.record.resumed || r.record.superseded {
 		return err
@@ -107,8 +116,7 @@ func (g gatherer) collect(ctx context.Context, threads []reviewkit.Thread, comme
 			return err
 		}
 	}
-	g.account()
-	return nil
+	return g.account()
 }
 
 // add makes an item of the comments that count. One that has no title of its
@@ -119,12 +127,12 @@ func (g gatherer) add(ctx context.Context, item Item, comments []reviewkit.Comme
 		if body == "" || g.bot.Owns(comment) || g.isCommand(body) {
 			continue
 		}
-		counts, err := g.counts(ctx, comment.Author)
+		why, err := g.whyPassOver(ctx, comment)
 		if err != nil {
 			return err
 		}
-		if !counts {
-			g.strangers[g.describeStranger(comment)]++
+		if why != "" {
+			g.strangers[stranger{cmp.Or(comment.Author.Login, "a deleted user"), why}]++
 			continue
 		}
 		firstLine, _, _ := strings.Cut(body, "\n")
@@ -149,36 +157,45 @@ func (g gatherer) isCommand(body string) bool {
 	return len(words) <= 3 && (words[0] == "@"+g.bot.Name || words[0] == "/"+g.bot.Name)
 }
 
-func (g gatherer) counts(ctx context.Context, author reviewkit.User) (bool, error) {
-	switch {
-	case author.Bot:
-		return slices.ContainsFunc(g.opts.FeedbackBots, func(login string) bool { return strings.EqualFold(login, author.Login) }), nil
-	case author.Login != "" && author.Login == g.req.PullRequest.Author.Login:
-		return true, nil
-	}
-	permission, err := g.known.Permission(ctx, author)
-	return permission.CanWrite(), err
-}
-
-func (g gatherer) describeStranger(comment reviewkit.Comment) string {
-	login := cmp.Or(comment.Author.Login, "a deleted user")
+// whyPassOver says why a comment's author is not heard, or returns "" if they are.
+func (g gatherer) whyPassOver(ctx context.Context, comment reviewkit.Comment) (string, error) {
+	switch author := comment.Author; {
+	case author.Bot && slices.ContainsFunc(g.opts.FeedbackBots, func(login string) bool { return strings.EqualFold(login, author.Login) }):
+		return "", nil
 	// Only an App is worth the advice: a listed account can write the bot's state.
-	if comment.Author.Bot && g.bot.Marked(comment.Body) {
-		return login + ", which writes as this bot does: if it is yours, add it to logins in the config"
+	case author.Bot && g.bot.Marked(comment.Body):
+		return whyUnlisted, nil
+	case author.Bot:
+		return whyStranger, nil
+	case author.Login != "" && author.Login == g.req.PullRequest.Author.Login:
+		return "", nil
 	}
-	return login + ", who is not a writer, the author or a listed bot"
+	switch permission, err := g.known.Permission(ctx, comment.Author); {
+	case err != nil || permission.CanWrite():
+		return "", err
+	case permission == "":
+		return whyUnknown, nil
+	}
+	return whyStranger, nil
 }
 
-func (g gatherer) account() {
+func (g gatherer) account() error {
 	result := &g.result
-	for stranger, count := range g.strangers {
-		result.PassedOver = append(result.PassedOver, text.Count(count, "comment")+" by "+stranger)
+	unknown := false
+	for s, count := range g.strangers {
+		unknown = unknown || s.why == whyUnknown
+		result.PassedOver = append(result.PassedOver, text.Count(count, "comment")+" by "+s.login+", "+s.why)
 	}
 	if extra := len(result.Items) - maxItems; extra > 0 {
 		result.Items, result.PassedOver = result.Items[:maxItems], append(result.PassedOver, text.Count(extra, "more item")+", which another run will take")
 	}
 	slices.Sort(result.PassedOver)
 	result.PassedOver = slices.Compact(result.PassedOver)
+	if unknown && len(result.Items) == 0 {
+		// "Nothing to change" would be a guess.
+		return reviewkit.Errorf(reviewkit.ErrForbidden, "the credential may not look up whose feedback counts: use one with write access to the repository")
+	}
+	return nil
 }
 
 func itemOf(finding reviewkit.Finding) Item {

@@ -1,6 +1,7 @@
 package fixloop_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -87,4 +88,25 @@ func TestReportNamesWhatTheSelfReviewSkipped(t *testing.T) {
 
 	assert.NotContains(t, s.prompts("reviewer"), "PINEAPPLE")
 	assert.Regexp(t, `(?s)Checked, but not self-reviewed.*gen\.py.*yarn\.lock`, result.Report)
+}
+
+// tightLipped is a host that will not say who may write.
+type tightLipped struct{ reviewkit.FixHost }
+
+func (tightLipped) Permission(context.Context, reviewkit.PermissionRequest) (reviewkit.Permission, error) {
+	return "", reviewkit.ErrForbidden
+}
+
+func TestUnknownPermissionIsNotTakenForNoFeedback(t *testing.T) {
+	s := newShop(t, true, nil)
+	engine := s.engine(fixing(theFix()))
+	result, err := engine.Run(t.Context(), tightLipped{s.client}, s.req)
+	require.ErrorIs(t, err, reviewkit.ErrForbidden)
+	assert.Equal(t, fixloop.StatusFailed, result.Status)
+
+	s.thread("guest", "The author is still heard.")
+	result, err = engine.Run(t.Context(), tightLipped{s.client}, s.req)
+	require.NoError(t, err)
+	assert.Len(t, result.Items, 1)
+	assert.Equal(t, []string{"1 comment by alice, whose permission this credential may not look up"}, result.PassedOver)
 }

@@ -108,7 +108,7 @@ func (r Resolve) facts() []fact {
 	if r.Rounds > 0 {
 		facts = append(facts, fact{label: "Rounds", value: count(r.Rounds, "self-review")})
 	}
-	if r.PullRequest != nil && r.Delivered {
+	if r.PullRequest != nil && (r.Delivered || cmp.Or(r.CI, fixloop.CINotWatched) != fixloop.CINotWatched) {
 		status := strings.ReplaceAll(string(r.CI), "-", " ")
 		if r.CI == fixloop.CINone {
 			status = "none ran, which is not a pass"

@@ -73,3 +73,11 @@ func TestResolveThatNeverStartedHasItsCauseAndNoNullList(t *testing.T) {
 		assert.NotContains(t, out, "null", format)
 	}
 }
+
+func TestResolveThatOnlyWatchedCISaysHowItWent(t *testing.T) {
+	report := render.Resolve{PullRequest: &reviewkit.PullRequest{}, Result: fixloop.Result{Status: fixloop.StatusUnchanged, CI: fixloop.CIFailed}}
+	assert.Regexp(t, `CI +failed`, printResolve(t, report, render.FormatText))
+
+	report.CI = fixloop.CINotWatched
+	assert.NotContains(t, printResolve(t, report, render.FormatText), "CI")
+}
