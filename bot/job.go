@@ -70,14 +70,16 @@ type Job struct {
 	// Reported is set in a [Result]'s Job once the notifier has had the attempt's
 	// report. [Bot.Fail] sends no second one for a job that has it.
 	Reported bool `json:"reported,omitempty"`
-	// SpentTokens is what earlier attempts cost, which a queue adds up so that
-	// they share one budget. MaxTokens, if set, is a further cap on this attempt.
+	// SpentTokens is what earlier attempts cost, so that they all share one
+	// budget. MaxTokens, if set, is a further cap on this attempt.
 	SpentTokens int `json:"spentTokens,omitempty"`
 	MaxTokens   int `json:"maxTokens,omitempty"`
 }
 
 // Result is what came of a job.
 type Result struct {
+	// Job is the one to give to the next [Bot.Run], or to [Bot.Fail]: it has this
+	// attempt in its SpentTokens and Reported.
 	Job Job `json:"job"`
 	// Markdown is a report for people.
 	Markdown string `json:"markdown"`

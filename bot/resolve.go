@@ -76,11 +76,8 @@ func (r *run) resolve(ctx context.Context) (err error) {
 	if r.opts.Operator.Mode == config.ModeShadow {
 		do = engine.Run
 	}
-	result, err := do(ctx, r.fixHost, fixloop.Request{
-		PullRequest: r.pr, Findings: r.job.Findings, JobID: r.job.ID,
-		// The head as it is now may hold commits that whoever asked has not seen.
-		Consent: r.job.Head, NoConsent: r.job.Head == "",
-	})
+	// The head as it is now may hold commits that whoever asked has not seen.
+	result, err := do(ctx, r.fixHost, fixloop.Request{PullRequest: r.pr, Findings: r.job.Findings, Consent: r.job.Head, JobID: r.job.ID})
 	r.result.Resolve, r.result.Usage, r.result.Markdown = &result, result.Usage, result.Report
 	if result.ReportURL != "" {
 		r.brief = resolveEndings[result.Status] + " See the [report](" + result.ReportURL + ")."

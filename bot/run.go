@@ -45,6 +45,7 @@ func (b *Bot) Run(ctx context.Context, job Job) (Result, error) {
 		}
 	}
 	err := r.work(ctx)
+	r.result.Job.SpentTokens += r.result.Usage.Tokens()
 	if err != nil && ctx.Err() != nil {
 		if cause := context.Cause(ctx); !errors.Is(err, cause) {
 			err = errors.Join(cause, err)
@@ -59,8 +60,8 @@ func (b *Bot) Run(ctx context.Context, job Job) (Result, error) {
 
 // Fail gives its last word to a job that will not be run again: one that was
 // cancelled in a queue, or whose process died. It leaves alone a job that has
-// finished, and writes even if ctx is over. After an attempt that failed, give it
-// the Job of that attempt's [Result]; to call it again, set [Job.Reported].
+// finished, and writes even if ctx is over. After an attempt, give it the Job of
+// that attempt's [Result]; to call it again, set [Job.Reported].
 func (b *Bot) Fail(ctx context.Context, job Job, cause error) error {
 	if job.Kind == "" {
 		return nil

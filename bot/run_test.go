@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 
@@ -236,7 +235,7 @@ func TestInterruptedAttemptInAQueueKeepsQuiet(t *testing.T) {
 	_, err = s.bot().Run(ctx, job)
 
 	require.ErrorIs(t, err, context.Canceled)
-	assert.Equal(t, 1, strings.Count(err.Error(), context.Canceled.Error()), err)
+	assert.NotContains(t, err.Error(), "\n", "the cause is named once")
 	assert.Contains(t, s.said()[0], "Working on it")
 	assert.False(t, slices.ContainsFunc(s.events.Events(), func(e reviewkit.Event) bool { return e.Kind == reviewkit.EventReport }))
 }

@@ -112,7 +112,7 @@ func (q *queue) run(ctx context.Context, message []byte) error {
 	}
 	err := q.retry(ctx, func() error {
 		result, err := q.bot.Run(ctx, job)
-		job.SpentTokens += result.Usage.Tokens() // All attempts share one budget.
+		job = result.Job // It remembers what this attempt spent and reported.
 		return err
 	})
 	if err != nil {

@@ -48,6 +48,7 @@ func (a *app) runResolve(ctx context.Context, flags resolveFlags) (report render
 	req, author := fixloop.Request{Change: j.change}, ""
 	if j.pull != nil {
 		host, req.PullRequest, author = j.pull.host, &j.pull.PullRequest, cmp.Or(j.pull.identity.Name, reviewkit.DefaultName)
+		req.Consent = j.change.Head
 	}
 	checkout, err := settings.Open(ctx, j.workspace, author)
 	if err != nil {

@@ -148,7 +148,7 @@ func (r *run) pushTo(ctx context.Context, repo, branch, expect string) error {
 
 // whyNotTrusted says why the code that a delivery rests on may not be given the repository's CI.
 func (r *run) whyNotTrusted(ctx context.Context, delivery ledger.Delivery) (string, error) {
-	if r.req.NoConsent {
+	if r.req.Consent == "" {
 		return "the request named no head", nil
 	}
 	if delivery.From != r.req.Consent && delivery.Commit != r.req.Consent {

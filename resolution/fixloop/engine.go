@@ -92,10 +92,8 @@ type Request struct {
 	Findings []reviewkit.Finding
 	// Consent is the head on which a writer asked for this. Only that code may be
 	// given the repository's CI, by a superseding pull request or an approved run.
-	// Empty means the pull request's head.
+	// With none, no code is.
 	Consent string
-	// NoConsent gives the repository's CI to no code, for a request whose head is unknown.
-	NoConsent bool
 	// JobID labels the run's events.
 	JobID string
 }

@@ -1,6 +1,7 @@
 package fixloop_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -35,6 +36,9 @@ const (
 // shop is a pull request on the fake GitHub with one thread of feedback. Its
 // check passes once calc.py is fixed.
 type shop struct {
+	// consent replaces the head as it is when a run starts.
+	consent *string
+
 	t      *testing.T
 	server *ghtest.Server
 	repo   *ghtest.Repo
@@ -190,6 +194,7 @@ func (s *shop) engine(c cast) *fixloop.Engine {
 		require.NoError(s.t, repo.Close())
 	})
 	s.model, s.req.PullRequest = llmtest.New(c.script()), &pr
+	s.req.Consent = *cmp.Or(s.consent, &pr.Change.Head)
 	engine, err := fixloop.New(s.model, tree, runner, s.opts)
 	require.NoError(s.t, err)
 	return engine

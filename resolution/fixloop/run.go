@@ -49,7 +49,7 @@ type run struct {
 
 func (e *Engine) newRun(host reviewkit.FixHost, req Request) (*run, error) {
 	if pr := req.PullRequest; pr != nil {
-		req.PullRequest, req.Change, req.Consent = new(*pr), pr.Change, cmp.Or(req.Consent, pr.Change.Head)
+		req.PullRequest, req.Change = new(*pr), pr.Change
 	}
 	if req.Change.Base == "" || req.Change.Head == "" || req.PullRequest != nil && host == nil {
 		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "a Request needs a Change, or a PullRequest and a host")
