@@ -243,7 +243,8 @@ func TestTopLevelFoldersAreTheAgreedOnes(t *testing.T) {
 	entries, err := os.ReadDir(".")
 	require.NoError(t, err)
 	for _, entry := range entries {
-		if entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
+		// .ci/release leaves its archives in dist, which git ignores.
+		if entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && entry.Name() != "dist" {
 			assert.Contains(t, agreed, entry.Name())
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding"
 	"encoding/json"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -26,10 +27,11 @@ import (
 // surface lists the names that a program can rely on and apidiff cannot see.
 func surface(t *testing.T) []string {
 	t.Helper()
-	lines := slices.Concat(commandsBelow(t), routes(t), actionInputs(t))
+	lines := slices.Concat(commandsBelow(t), routes(t), actionInputs(t), variables(t))
 	// No one run prints every key, so they are also read from the types.
 	for name, value := range map[string]any{
 		"review": render.Review{}, "check": render.Check{}, "resolve": render.Resolve{}, "event": render.Event{},
+		"doctor": render.Diagnosis{}, "eval-resolution": render.Scores{}, "eval-review": render.ReviewScores{},
 		"task": bot.Task{}, "result": bot.Result{}, "activity": reviewkit.Activity{}, "notification": reviewkit.Event{},
 		"config": config.Config{}, "operator": config.Operator{},
 	} {
@@ -99,6 +101,26 @@ func actionInputs(t *testing.T) (lines []string) {
 	for name := range action.Inputs {
 		lines = append(lines, "action "+name)
 	}
+	return lines
+}
+
+var variable = regexp.MustCompile(`"((?:REVIEWKIT|RESOLVE|CLI|GITHUB|GH|ANTHROPIC|OPENAI|GEMINI|OPENROUTER|AZURE|OLLAMA|SLACK|NOTION)_[A-Z_]+)"`)
+
+// variables lists the settings that the source names, of those in the environment.
+func variables(t *testing.T) (lines []string) {
+	t.Helper()
+	module := os.DirFS("../..")
+	require.NoError(t, fs.WalkDir(module, ".", func(path string, _ fs.DirEntry, err error) error {
+		// A fake or a tool that sets a variable does not keep it alive.
+		if err != nil || !strings.HasSuffix(path, ".go") || regexp.MustCompile(`test|costbench|demo`).MatchString(path) {
+			return err
+		}
+		source, err := fs.ReadFile(module, path)
+		for _, match := range variable.FindAllSubmatch(source, -1) {
+			lines = append(lines, "variable "+string(match[1]))
+		}
+		return err
+	}))
 	return lines
 }
 
