@@ -36,7 +36,7 @@ func loadUnder(t *testing.T, operator config.Operator, tree files) (config.Confi
 func TestZeroOperatorChangesNothing(t *testing.T) {
 	for _, operator := range []config.Operator{{}, mustLoadOperator(t, "// Nothing yet.")} {
 		assert.True(t, operator.AllowsRepo("acme/shop"))
-		assert.NoError(t, operator.CheckModel("openai/big"))
+		require.NoError(t, operator.CheckModel("openai/big"))
 		assert.False(t, operator.AllowResolve)
 		assert.Equal(t, config.Default(), operator.Default())
 		cfg, err := operator.Apply(mustLoad(t, everyKey))

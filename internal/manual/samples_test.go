@@ -25,14 +25,14 @@ func TestConfigSamplesLoad(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "operator.json")
 			require.NoError(t, os.WriteFile(path, []byte(b.code), 0o600))
 			_, err := config.LoadOperator(path)
-			assert.NoError(t, err, b.place)
+			require.NoError(t, err, b.place)
 		default:
 			files, repo := map[string]string{config.Path: b.code}, kittest.NewWorkspace()
 			for _, match := range promptFile.FindAllStringSubmatch(b.code, -1) {
 				files[match[1]] = "Look closely."
 			}
 			_, err := config.Load(t.Context(), repo, repo.Commit("", "Configure", files))
-			assert.NoError(t, err, b.place)
+			require.NoError(t, err, b.place)
 		}
 	}
 }

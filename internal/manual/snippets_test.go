@@ -76,13 +76,13 @@ func (c compiler) wrap(b block) string {
 			}
 		}
 	}
-	header := "package snippet\n"
+	lines := []string{"package snippet"}
 	for _, pkg := range c.known {
 		if regexp.MustCompile(`\b` + path.Base(pkg) + `\.[A-Z]`).MatchString(code) {
-			header += fmt.Sprintf("import %q\n", pkg)
+			lines = append(lines, fmt.Sprintf("import %q", pkg))
 		}
 	}
-	return header + code
+	return strings.Join(append(lines, code), "\n")
 }
 
 func (c compiler) check(b block) error {
@@ -109,7 +109,7 @@ func TestGoSnippetsCompile(t *testing.T) {
 	c := newCompiler(t)
 	for _, b := range allBlocks(t, "go") {
 		if !strings.HasPrefix(b.directive, "skip ") {
-			assert.NoError(t, c.check(b), b.place)
+			t.Run(b.place, func(t *testing.T) { require.NoError(t, c.check(b)) })
 		}
 	}
 
