@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -55,7 +56,12 @@ func newCompiler(t *testing.T) compiler {
 	t.Helper()
 	c := compiler{files: token.NewFileSet(), known: slices.Concat(publicPackages(t), others)}
 	compiled := map[string]string{}
-	for _, line := range goList(t, slices.Concat([]string{"-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}"}, c.known)...) {
+	flags := []string{"-export", "-deps", "-f", "{{.ImportPath}} {{.Export}}"}
+	// With this test's own flag, the packages are compiled already.
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		flags = append(flags, "-race")
+	}
+	for _, line := range goList(t, slices.Concat(flags, c.known)...) {
 		pkg, file, _ := strings.Cut(line, " ")
 		compiled[pkg] = file
 	}
