@@ -69,10 +69,18 @@ func IsTransient(err error) bool {
 	return errors.Is(err, ErrRateLimited) || errors.Is(err, ErrUnavailable) || errors.Is(err, ErrUnknownOutcome)
 }
 
-// RetryAfter returns the wait that err's service asked for, or zero.
-func RetryAfter(err error) time.Duration {
-	if e, ok := errors.AsType[*Error](err); ok {
-		return e.RetryAfter
+// RetryAfter returns the longest wait that a service asked for, in err or in any
+// error that it wraps or joins, or zero.
+func RetryAfter(err error) (wait time.Duration) {
+	switch e := err.(type) { //nolint:errorlint // errors.As would stop at the first.
+	case *Error:
+		return max(e.RetryAfter, RetryAfter(e.Err))
+	case interface{ Unwrap() error }:
+		return RetryAfter(e.Unwrap())
+	case interface{ Unwrap() []error }:
+		for _, cause := range e.Unwrap() {
+			wait = max(wait, RetryAfter(cause))
+		}
 	}
-	return 0
+	return wait
 }

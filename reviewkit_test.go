@@ -37,7 +37,18 @@ func TestOnlyPassingFaultsAreTransient(t *testing.T) {
 func TestRetryAfterSurvivesWrapping(t *testing.T) {
 	limited := &reviewkit.Error{Kind: reviewkit.ErrRateLimited, RetryAfter: time.Minute}
 	assert.Equal(t, time.Minute, reviewkit.RetryAfter(fmt.Errorf("outer: %w", limited)))
+	assert.Equal(t, time.Minute, reviewkit.RetryAfter(reviewkit.Errorf(reviewkit.ErrUnavailable, "outer: %w", limited)))
 	assert.Zero(t, reviewkit.RetryAfter(io.EOF))
+	assert.Zero(t, reviewkit.RetryAfter(nil))
+}
+
+func TestRetryAfterIsTheLongestOfSeveral(t *testing.T) {
+	err := errors.Join(
+		reviewkit.Errorf(reviewkit.ErrUnavailable, "one reviewer stalled"),
+		&reviewkit.Error{Kind: reviewkit.ErrRateLimited, RetryAfter: time.Hour},
+		&reviewkit.Error{Kind: reviewkit.ErrRateLimited, RetryAfter: time.Minute},
+	)
+	assert.Equal(t, time.Hour, reviewkit.RetryAfter(err))
 }
 
 func TestSeveritiesParseFromBothVocabularies(t *testing.T) {

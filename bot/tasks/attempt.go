@@ -128,7 +128,7 @@ func (a *attempt) explain(err error) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.reported != "" {
-		return &reviewkit.Error{Message: a.reported, Err: err, RetryAfter: reviewkit.RetryAfter(err)}
+		return &reviewkit.Error{Message: a.reported, Err: err}
 	}
 	return err
 }
