@@ -12,7 +12,7 @@ import (
 	"github.com/reviewkit/reviewkit"
 )
 
-// OptionsFromEnv reads a client's options with getenv, such as [os.Getenv]:
+// OptionsFromEnv reads a client's options with getenv, or if that is nil, [os.Getenv]:
 //
 //   - GITHUB_TOKEN, or else GH_TOKEN
 //   - GITHUB_APP_ID, with GITHUB_APP_PRIVATE_KEY or GITHUB_APP_PRIVATE_KEY_FILE
@@ -38,7 +38,7 @@ func OptionsFromEnv(getenv func(string) string) (Options, error) {
 }
 
 // SecretsFromEnv returns the GitHub credentials in the environment, used or not, for
-// [reviewkit.Identity.Secrets].
+// [reviewkit.Identity.Secrets]. A nil getenv means [os.Getenv].
 func SecretsFromEnv(getenv func(string) string) []string {
 	env := environment(getenv)
 	secrets := []string{
@@ -53,7 +53,12 @@ func SecretsFromEnv(getenv func(string) string) []string {
 
 type environment func(string) string
 
-func (e environment) get(name string) string { return strings.TrimSpace(e(name)) }
+func (e environment) get(name string) string {
+	if e == nil {
+		e = os.Getenv
+	}
+	return strings.TrimSpace(e(name))
+}
 
 // app's errors quote no value, since a key is easily put in the wrong variable.
 func (e environment) app() (id int64, key []byte, err error) {

@@ -144,6 +144,15 @@ func TestSecretsListsEveryCredential(t *testing.T) {
 	}.get))
 }
 
+func TestNilGetenvReadsTheProcessesEnvironment(t *testing.T) {
+	for _, name := range []string{"GITHUB_API_URL", "GITHUB_GRAPHQL_URL", "GITHUB_SERVER_URL", "GITHUB_APP_ID", "GITHUB_APP_PRIVATE_KEY", "GITHUB_APP_PRIVATE_KEY_FILE"} {
+		t.Setenv(name, "")
+	}
+	t.Setenv("GITHUB_TOKEN", "a-token")
+	assert.Equal(t, "a-token", must(ghclient.OptionsFromEnv(nil)).Token)
+	assert.Contains(t, ghclient.SecretsFromEnv(nil), "a-token")
+}
+
 func FuzzAddresses(f *testing.F) {
 	for _, seed := range []string{"https://git.example/api/v3", "https://api.acme.ghe.com/graphql", "http://[::1]:80/", "https://api."} {
 		f.Add(seed)
