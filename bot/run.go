@@ -59,9 +59,12 @@ func (b *Bot) Run(ctx context.Context, job Job) (Result, error) {
 }
 
 // Fail gives its last word to a job that will not be run again: one that was
-// cancelled in a queue, or whose process died. It leaves alone a job that has
-// finished, and writes even if ctx is over. After an attempt, give it the Job of
-// that attempt's [Result]; to call it again, set [Job.Reported].
+// cancelled in a queue, or whose process died. It leaves alone a request that has
+// had its answer, marks the check of a review that nobody asked for as failed, and
+// writes even if ctx is over.
+//
+// After an attempt, give it the Job of that attempt's [Result]. If Fail itself
+// fails, set [Job.Reported] before you call it again: the notifier has been told.
 func (b *Bot) Fail(ctx context.Context, job Job, cause error) error {
 	if job.Kind == "" {
 		return nil
@@ -186,15 +189,27 @@ func (r *run) end(ctx context.Context, cause error) error {
 	case r.job.Kind == JobReview:
 		return r.failCheck(ctx, explanation)
 	case r.job.Mention != nil && r.job.Kind != JobQuestion:
-		// A reply in a thread has no tracking comment, but is never left unanswered.
-		m := r.job.Mention
-		tracked := publish.Tracked{Writer: r.writer, Trigger: m.Comment.ID, ReplyTo: m.ReplyTo}
-		if _, err := tracked.Start(ctx); err != nil {
-			return err
-		}
-		return tracked.End(ctx, state, lastWord)
+		return r.answerReply(ctx, state, lastWord)
 	}
 	return nil
+}
+
+// answerReply sees to it that a reply in a thread, which has no tracking comment,
+// gets one answer.
+func (r *run) answerReply(ctx context.Context, state ledger.Tracking, lastWord string) error {
+	m := r.job.Mention
+	known, err := ledger.Read(ctx, r.forge, r.writer.Bot, r.job.Conversation)
+	if err != nil {
+		return err
+	}
+	if e := known.InThreadOf(m.Comment.ID); e != nil && e.Answered(m.Comment.ID) {
+		return nil
+	}
+	tracked := publish.Tracked{Writer: r.writer, Trigger: m.Comment.ID, ReplyTo: m.ReplyTo}
+	if _, err := tracked.Start(ctx); err != nil {
+		return err
+	}
+	return tracked.End(ctx, state, lastWord)
 }
 
 // failCheck shows a review that nobody asked for, and that published nothing, as failed.
