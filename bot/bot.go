@@ -29,7 +29,8 @@ type Options struct {
 	Models config.Models
 	// Model outranks a repository's default model, but not an agent's own.
 	Model string
-	// Config, if set, is used in place of every repository's.
+	// Config, if set, is used in place of every repository's. Load it, or start
+	// from [config.Default].
 	Config *config.Config
 	// Operator outranks every repository.
 	Operator config.Operator
@@ -87,7 +88,7 @@ func New(forge reviewkit.Forge, opts Options) (*Bot, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(checkCommands(opts.Commands), checkReviewers(opts.Reviewers)); err != nil {
+	if err := cmp.Or(checkSettings(opts), checkCommands(opts.Commands), checkReviewers(opts.Reviewers)); err != nil {
 		return nil, err
 	}
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
@@ -99,6 +100,21 @@ func New(forge reviewkit.Forge, opts Options) (*Bot, error) {
 		forge = shadow{forge}
 	}
 	return &Bot{forge: forge, fixHost: fixHost, opts: opts, marks: marks}, nil
+}
+
+// checkSettings refuses what loading never gives, but code can: a mistyped mode
+// would be live, and a bare config would allow no run.
+func checkSettings(opts Options) error {
+	const bare = "%s has no Version, and so none of the defaults: start from config.Default()"
+	switch mode := cmp.Or(opts.Operator.Mode, config.ModeLive); {
+	case mode != config.ModeOff && mode != config.ModeShadow && mode != config.ModeLive:
+		return reviewkit.Errorf(reviewkit.ErrInvalid, "Operator.Mode is %q: use off, shadow or live", mode)
+	case opts.Config != nil && opts.Config.Version == 0:
+		return reviewkit.Errorf(reviewkit.ErrInvalid, bare, "Config")
+	case opts.Operator.Defaults != nil && opts.Operator.Defaults.Version == 0:
+		return reviewkit.Errorf(reviewkit.ErrInvalid, bare, "Operator.Defaults")
+	}
+	return nil
 }
 
 // checkReviewers has an engine look them over now, and not at the first job.
