@@ -83,3 +83,33 @@ func TestUnwatchedCIDoesNotHoldUpNewFeedback(t *testing.T) {
 	assert.Equal(t, []any{true, fixloop.CIPassed}, []any{result.Delivered, result.CI})
 	assert.Empty(t, s.repo.WorkflowRuns(commit), "only the newest commit matters")
 }
+
+func TestFixThatChangesGitHubsFolderGetsNoCI(t *testing.T) {
+	sly := fixing(append(theFix(), write(".github/script.sh", "x\n")))
+	t.Run("by a superseding pull request", func(t *testing.T) {
+		s := newShop(t, true, nil)
+		assert.NotEmpty(t, s.stopped(sly, "it changes .github/").Patch)
+		assert.Empty(t, s.repo.Head("reviewkit/work"))
+	})
+	t.Run("by an approved run", func(t *testing.T) {
+		s := newShop(t, false, nil)
+		result := s.resolveWithCI(sly)
+		assert.Contains(t, result.Report, "waits for a maintainer's approval")
+		assert.Empty(t, s.repo.WorkflowRuns(s.source.Head("work"))[0].ApprovedBy)
+	})
+}
+
+func TestCommitMessageCannotSwitchCIOffOrCloseAnIssue(t *testing.T) {
+	for name, sly := range map[string]string{
+		"nested":     "[skip [skip ci]ci]",
+		"by address": "Fixes https://github.com/acme/shop/issues/3",
+		"by GH-":     "Closes GH-3",
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newShop(t, false, nil)
+			c := fixing(theFix())
+			c.commits = `{"commits": [{"message": "Guard the division ` + sly + `", "paths": ["calc.py"]}]}`
+			assert.Equal(t, "Guard the division", s.resolve(c).Commits[0].Message)
+		})
+	}
+}

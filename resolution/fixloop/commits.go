@@ -27,8 +27,16 @@ var (
 	conventionalSubject = regexp.MustCompile(`^(?:build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)(?:\([^()\n]+\))?!?: \S`)
 	// A message is not the place to switch CI off, or to close or sign for anything.
 	directive = regexp.MustCompile(`(?im)\[(?:skip[ -](?:ci|actions)|(?:ci|actions) skip|no ci)\]|^(?:skip-checks|signed-off-by|co-authored-by):.*$|` +
-		`\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +(?:[\w./-]+)?#\d+`)
+		`\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?[ \t]+(?:(?:[\w./-]+)?#|GH-|https?://\S+/(?:issues|pull)/)\d+`)
 )
+
+// withoutDirectives goes on until none is left, since removing one can form another.
+func withoutDirectives(message string) string {
+	for directive.MatchString(message) {
+		message = directive.ReplaceAllString(message, "")
+	}
+	return message
+}
 
 // commitPlan is the argument of submit_commits.
 type commitPlan struct {
@@ -147,7 +155,7 @@ func (r *run) planCommits(ctx context.Context, files []reviewkit.FileDiff) ([]pl
 		plan = commitPlan{Commits: []plannedCommit{{Message: plainMessage(files, fixes, conventional)}}}
 	}
 	for i := range plan.Commits {
-		plan.Commits[i].Message = strings.TrimSpace(text.Truncate(text.Visible(r.bot.Filter.Redact(directive.ReplaceAllString(plan.Commits[i].Message, ""))), maxMessageBytes))
+		plan.Commits[i].Message = strings.TrimSpace(text.Truncate(text.Visible(r.bot.Filter.Redact(withoutDirectives(plan.Commits[i].Message))), maxMessageBytes))
 	}
 	return plan.cover(files), ctx.Err()
 }
@@ -155,7 +163,7 @@ func (r *run) planCommits(ctx context.Context, files []reviewkit.FileDiff) ([]pl
 // fault is the check of commit messages.
 func (p commitPlan) fault(conventional bool) string {
 	for _, commit := range p.Commits {
-		subject, body, _ := strings.Cut(strings.TrimSpace(directive.ReplaceAllString(commit.Message, "")), "\n")
+		subject, body, _ := strings.Cut(strings.TrimSpace(withoutDirectives(commit.Message)), "\n")
 		switch {
 		case subject == "" || utf8.RuneCountInString(subject) > maxSubjectChars:
 			return "a subject is empty or too long"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/reviewkit/reviewkit"
@@ -108,7 +109,7 @@ func (r *run) push(ctx context.Context) error {
 		if !errors.Is(err, reviewkit.ErrForbidden) || now.HeadRepo == pr.Conversation.Repo {
 			return err
 		}
-		if err := r.maySupersede(ctx); err != nil {
+		if err := r.maySupersede(ctx, rec.Commit); err != nil {
 			return err
 		}
 	}
@@ -146,7 +147,7 @@ func (r *run) pushTo(ctx context.Context, repo, branch, expect string) error {
 	return r.tree.Push(ctx, reviewkit.PushRequest{Remote: access.Remote, Branch: branch, Commit: r.record.Commit, Expect: expect})
 }
 
-// whyNotTrusted says why the code that a delivery rests on may not be given the repository's CI.
+// whyNotTrusted says why a delivery's code may not be given the repository's CI.
 func (r *run) whyNotTrusted(ctx context.Context, delivery ledger.Delivery) (string, error) {
 	if r.req.Consent == "" {
 		return "the request named no head", nil
@@ -154,15 +155,21 @@ func (r *run) whyNotTrusted(ctx context.Context, delivery ledger.Delivery) (stri
 	if delivery.From != r.req.Consent && delivery.Commit != r.req.Consent {
 		return "it has commits that are newer than the request", nil
 	}
-	touches, err := r.touches(ctx, reviewkit.DiffRequest{Base: r.req.Change.Base, Head: delivery.From}, ".github/")
-	if touches {
-		return "it changes .github/", err
+	// The fixes count too, since the author's comments steer them.
+	for _, commit := range slices.Compact([]string{delivery.From, delivery.Commit}) {
+		switch touches, err := r.touches(ctx, reviewkit.DiffRequest{Base: r.req.Change.Base, Head: commit}, ".github/"); {
+		case err != nil:
+			return "", err
+		case touches:
+			return "it changes .github/", nil
+		}
 	}
-	return "", err
+	return "", nil
 }
 
-func (r *run) maySupersede(ctx context.Context) error {
-	why, err := r.whyNotTrusted(ctx, ledger.Delivery{From: r.head(), Commit: r.head()})
+// maySupersede stops the run unless commit, the head or its fixes, may go to a new pull request.
+func (r *run) maySupersede(ctx context.Context, commit string) error {
+	why, err := r.whyNotTrusted(ctx, ledger.Delivery{From: r.head(), Commit: commit})
 	if r.opts.NoSupersede {
 		why = "resolve.supersede is off"
 	}

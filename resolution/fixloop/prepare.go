@@ -99,7 +99,7 @@ func (r *run) checkAccess(ctx context.Context, conflicted bool) error {
 		return reviewkit.Errorf(reviewkit.ErrForbidden, "the credential cannot push to %s: it needs write access to its contents", pr.HeadRepo)
 	}
 	if pr.HeadRepo == "" {
-		return r.maySupersede(ctx)
+		return r.maySupersede(ctx, r.head())
 	}
 	if !conflicted || !access.NoWorkflows {
 		return nil
