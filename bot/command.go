@@ -23,7 +23,8 @@ type Command struct {
 	Run func(ctx context.Context, call Call) (string, error)
 }
 
-// Call is one use of a [Command].
+// Call is one use of a [Command]. Its texts and its code are as their authors
+// wrote them, so a command that shows them to a model must treat them as untrusted.
 type Call struct {
 	// Args is the rest of the command's line.
 	Args    string
@@ -31,9 +32,10 @@ type Call struct {
 	// PullRequest is nil on an issue.
 	PullRequest *reviewkit.PullRequest
 	// Workspace has Revision: the pull request's head, or the default branch's tip.
+	// It does not hide the files in Config.Ignore.
 	Workspace reviewkit.Workspace
 	Revision  string
-	// Store discards writes in shadow mode.
+	// Store discards writes in shadow mode. It filters nothing, not even secrets.
 	Store  reviewkit.ThreadStore
 	Config config.Config
 	// Model is the default one. Its calls are retried, and count against the job's budget.
