@@ -12,7 +12,8 @@ const MaxCommentLength = 65536
 // retry a read, and a write that was refused. It never retries a write that may
 // have landed: that is [ErrUnknownOutcome], and the engine looks before it
 // writes again. A missing conversation or ID is [ErrNotFound], and a missing
-// permission [ErrForbidden]. Once the context is over, it returns that one's error.
+// permission [ErrForbidden]. A call whose context is already over writes nothing,
+// and returns the context's error.
 //
 // Package ghclient adapts GitHub; package kittest has an in-memory store, and
 // the suite that both pass. A store may also be a [DiscussionReader], a [Linker],

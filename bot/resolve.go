@@ -25,7 +25,7 @@ type Resolving struct {
 type Checkout struct {
 	Tree   reviewkit.Worktree
 	Runner reviewkit.Runner
-	// Close releases both.
+	// Close releases both. It is required.
 	Close func() error
 }
 

@@ -36,7 +36,7 @@ type Task struct {
 	Progress reviewkit.Progress `json:"progress"`
 	// Revision rises with every change to the task.
 	Revision int64 `json:"revision"`
-	// Result is the JSON of an [Result], or null. A list of tasks leaves it null.
+	// Result is the JSON of a [Result], or null. A list of tasks leaves it null.
 	Result json.RawMessage `json:"result"`
 	Error  string          `json:"error"`
 	// Usage is that of all attempts.

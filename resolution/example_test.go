@@ -2,6 +2,7 @@ package resolution_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 
@@ -36,8 +37,11 @@ func Example() {
 		`{"results": [{"id": 1, "status": "FIXED", "evidence": "mean = sum(xs) / len(xs) if xs else 0"}]}`)))
 
 	engine := must(resolution.New(model, repo, resolution.Options{}))
-	result := must(engine.Check(ctx, store, resolution.Request{PullRequest: pr}))
-	publication := must(engine.Publish(ctx, store, result))
+	result, checkErr := engine.Check(ctx, store, resolution.Request{PullRequest: pr})
+	publication, err := engine.Publish(ctx, store, result) // Even a check that failed may have judged some.
+	if err := errors.Join(checkErr, err); err != nil {
+		log.Fatal(err)
+	}
 	fmt.Println(result.Results[0].Status, result.Results[0].Title)
 	fmt.Println(publication.Open, "open")
 	// Output:

@@ -37,8 +37,8 @@ type Options struct {
 	Models config.Models
 	// Operator replaces the file that REVIEWKIT_OPERATOR_CONFIG names.
 	Operator *config.Operator
-	// Name replaces REVIEWKIT_NAME, and CacheDir REVIEWKIT_CACHE_DIR. With neither
-	// of the latter, mirrors are kept in the user's cache, so set one in a test.
+	// Name replaces REVIEWKIT_NAME, and CacheDir REVIEWKIT_CACHE_DIR. By default
+	// mirrors are kept in the user's cache, so set CacheDir in a test.
 	Name, CacheDir string
 	// Secrets are kept out of all text, as GitHub's credentials and the keys in the
 	// environment always are. List here any key or token that Models holds.

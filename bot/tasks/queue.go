@@ -39,7 +39,7 @@ type Worker interface {
 // Options configure a [Queue]. The zero value works.
 type Options struct {
 	// Workers is how many reviews, checks and questions this copy runs at once.
-	// The default is 4. Half as many again, and at least one, run resolves.
+	// The default is 4. Resolves have workers of their own: half as many, and at least one.
 	Workers int
 	// MaxQueued bounds the deliveries and tasks that wait. The default is 5,000.
 	MaxQueued int
