@@ -1,6 +1,8 @@
 package bot
 
 import (
+	"time"
+
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/mention"
 	"github.com/reviewkit/reviewkit/resolution"
@@ -49,6 +51,8 @@ type Job struct {
 	// check works on the newest one; a resolve gives only this one the repository's
 	// CI, and with none gives it to nothing.
 	Head string `json:"head,omitempty"`
+	// AskedAt is when a resolve was asked for. It leaves out what an outsider wrote later.
+	AskedAt time.Time `json:"askedAt,omitzero"`
 	// Full makes a review ignore what was reviewed before. NoCheck leaves out its check.
 	Full    bool `json:"full,omitempty"`
 	NoCheck bool `json:"noCheck,omitempty"`

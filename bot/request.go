@@ -94,7 +94,7 @@ func (b *Bot) jobFor(s *scene, req request) Job {
 	case commandCheck:
 		job.Kind = JobCheck
 	case commandResolve:
-		job.Kind = JobResolve
+		job.Kind, job.AskedAt = JobResolve, req.mention.Comment.CreatedAt
 	case commandDecline:
 		job.Kind = JobDecline
 	default:

@@ -77,7 +77,9 @@ func (r *run) resolve(ctx context.Context) (err error) {
 		do = engine.Run
 	}
 	// The head as it is now may hold commits that whoever asked has not seen.
-	result, err := do(ctx, r.fixHost, fixloop.Request{PullRequest: r.pr, Findings: r.job.Findings, Consent: r.job.Head, JobID: r.job.ID})
+	result, err := do(ctx, r.fixHost, fixloop.Request{
+		PullRequest: r.pr, Findings: r.job.Findings, Consent: r.job.Head, AskedAt: r.job.AskedAt, JobID: r.job.ID,
+	})
 	r.result.Resolve, r.result.Usage, r.result.Markdown = &result, result.Usage, result.Report
 	if result.ReportURL != "" {
 		r.brief = resolveEndings[result.Status] + " See the [report](" + result.ReportURL + ")."

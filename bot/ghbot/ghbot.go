@@ -21,6 +21,7 @@ import (
 	"github.com/reviewkit/reviewkit/config"
 	"github.com/reviewkit/reviewkit/ghclient"
 	"github.com/reviewkit/reviewkit/llm/langchain"
+	"github.com/reviewkit/reviewkit/resolution/fixloop"
 	"github.com/reviewkit/reviewkit/review"
 	"github.com/reviewkit/reviewkit/workspace"
 )
@@ -43,6 +44,8 @@ type Options struct {
 	// Secrets are kept out of all text, as GitHub's credentials and the keys in the
 	// environment always are. List here any key or token that Models holds.
 	Secrets []string
+	// Fixer replaces REVIEWKIT_FIXER, under the rule of [bot.Resolving].
+	Fixer fixloop.Fixer
 	// Notifier gets every event, beside the one that shows progress on GitHub.
 	Notifier reviewkit.Notifier
 

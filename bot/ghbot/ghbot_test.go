@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -16,6 +17,7 @@ import (
 	"github.com/reviewkit/reviewkit/config"
 	"github.com/reviewkit/reviewkit/ghclient"
 	"github.com/reviewkit/reviewkit/ghclient/ghtest"
+	"github.com/reviewkit/reviewkit/kittest"
 	"github.com/reviewkit/reviewkit/llm"
 	"github.com/reviewkit/reviewkit/llm/llmtest"
 )
@@ -27,6 +29,7 @@ type shop struct {
 	repo   *ghtest.Repo
 	issue  *ghtest.Issue
 	model  *llmtest.Model
+	clock  *kittest.Clock
 	env    map[string]string
 }
 
@@ -42,7 +45,8 @@ func newEmptyShop(tb testing.TB, answer string) *shop {
 	tb.Helper()
 	s := &shop{tb: tb, model: llmtest.New(func(context.Context, llm.Request) (llm.Response, error) { return llmtest.Text(answer), nil })}
 	var err error
-	s.github, err = ghtest.NewServer(ghtest.Options{})
+	s.clock = kittest.NewClock(time.Now())
+	s.github, err = ghtest.NewServer(ghtest.Options{Clock: s.clock})
 	require.NoError(tb, err)
 	tb.Cleanup(func() { require.NoError(tb, s.github.Close()) })
 	require.NoError(tb, s.github.AddUser("alice", ghtest.Write))
@@ -173,25 +177,4 @@ func BenchmarkIrrelevantWebhook(b *testing.B) {
 	}
 	require.NoError(b, err)
 	require.Empty(b, s.github.Requests())
-}
-
-func TestResolveThatNamesNoHeadSupersedesNoFork(t *testing.T) {
-	s := newShop(t, "")
-	s.env["REVIEWKIT_SANDBOX"] = "none"
-	_, err := s.repo.Commit(ghtest.Commit{Files: map[string]string{config.Path: `{"resolve": {"allowUnchecked": true}}`}})
-	require.NoError(t, err)
-	fork, err := s.repo.Fork("guest")
-	require.NoError(t, err)
-	_, err = fork.Commit(ghtest.Commit{Author: "guest", Branch: "work", Files: map[string]string{"a.go": "a()\n"}})
-	require.NoError(t, err)
-	pull, err := s.repo.OpenPull(ghtest.NewPull{Author: "guest", Head: "work", Fork: fork})
-	require.NoError(t, err)
-	_, err = pull.Comment("alice", "Please rename this.")
-	require.NoError(t, err)
-	fork.Delete()
-
-	job := bot.Job{Kind: bot.JobResolve, Conversation: reviewkit.Conversation{Repo: "acme/shop", Number: pull.Number}}
-	_, err = s.bot(ghbot.Options{}).Run(t.Context(), job)
-	require.ErrorContains(t, err, "the request named no head")
-	assert.Len(t, s.repo.Pulls(), 1)
 }

@@ -18,11 +18,15 @@ func (o Options) resolving(operator config.Operator) (bot.Resolving, error) {
 		return bot.Resolving{}, err
 	}
 	author := cmp.Or(o.setting(o.Name, "REVIEWKIT_NAME"), reviewkit.DefaultName)
+	fixer := o.Fixer
+	if fixer == nil {
+		fixer = settings.Fixer(cmp.Or(o.Model, operator.Default().Defaults.Model))
+	}
 	return bot.Resolving{
 		Open: func(ctx context.Context, from bot.Workspace) (bot.Checkout, error) {
 			return settings.Open(ctx, from, author)
 		},
-		Fixer:   settings.Fixer(cmp.Or(o.Model, operator.Default().Defaults.Model)),
+		Fixer:   fixer,
 		Timeout: settings.Timeout,
 	}, nil
 }

@@ -184,6 +184,7 @@ func TestAResolveStartsFromAReviewOfItsPullRequest(t *testing.T) {
 			run := next(t, s.runs)
 			assert.Equal(t, want, []string{task.ParentID, run.job.Findings[0].Title})
 			assert.Equal(t, "seen", run.job.Head)
+			assert.WithinDuration(t, task.CreatedAt, run.job.AskedAt, time.Second)
 			run.succeed()
 		}
 		deliver(t, q, "by comment", asks(bot.JobResolve, shop(1), "job"))

@@ -34,6 +34,7 @@ func (q *Queue) Create(ctx context.Context, request bot.TaskRequest) (bot.Task, 
 	err := q.write(ctx, func(c *change) (err error) {
 		job := bot.Job{Version: bot.JobVersion, Kind: request.Kind, Conversation: request.Conversation, Head: request.Head}
 		if job.Kind == bot.JobResolve {
+			job.AskedAt = c.now.UTC()
 			if err := c.link(&job, request.ReviewTaskID); err != nil {
 				return err
 			}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/cli/render"
@@ -17,6 +18,7 @@ import (
 // runResolve has cleaned up by the time it returns. The status of the report is
 // empty if the engine never started.
 func (a *app) runResolve(ctx context.Context, flags resolveFlags) (report render.Resolve, err error) {
+	asked := time.Now()
 	var settings fixenv.Settings
 	j, err := a.openJob(flags.runFlags, func(progress *progress) (t target, err error) {
 		if settings, err = fixenv.Read(a.env.Getenv, a.operator, flags.fix); err == nil {
@@ -48,7 +50,7 @@ func (a *app) runResolve(ctx context.Context, flags resolveFlags) (report render
 	req, author := fixloop.Request{Change: j.change}, ""
 	if j.pull != nil {
 		host, req.PullRequest, author = j.pull.host, &j.pull.PullRequest, cmp.Or(j.pull.identity.Name, reviewkit.DefaultName)
-		req.Consent = j.change.Head
+		req.Consent, req.AskedAt = j.change.Head, asked
 	}
 	checkout, err := settings.Open(ctx, j.workspace, author)
 	if err != nil {

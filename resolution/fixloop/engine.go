@@ -94,6 +94,9 @@ type Request struct {
 	// given the repository's CI, by a superseding pull request or an approved run.
 	// With none, no code is.
 	Consent string
+	// AskedAt, if set, is when they asked. What an author who cannot write has
+	// written or edited since is passed over, as no writer has agreed to it.
+	AskedAt time.Time
 	// JobID labels the run's events.
 	JobID string
 }

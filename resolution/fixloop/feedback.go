@@ -34,6 +34,7 @@ type stranger struct{ login, why string }
 const (
 	whyStranger = "who is not a writer, the author or a listed bot"
 	whyUnlisted = "which writes as this bot does: if it is yours, add it to logins in the config"
+	whyLate     = "written or edited after the request: ask again to include it"
 	whyUnknown  = "whose permission this credential may not look up"
 )
 
@@ -159,7 +160,10 @@ func (g gatherer) isCommand(body string) bool {
 
 // whyPassOver says why a comment's author is not heard, or returns "" if they are.
 func (g gatherer) whyPassOver(ctx context.Context, comment reviewkit.Comment) (string, error) {
-	switch author := comment.Author; {
+	author, asked := comment.Author, g.req.AskedAt
+	isOwnPull := author.Login != "" && author.Login == g.req.PullRequest.Author.Login
+	isLate := !asked.IsZero() && (comment.CreatedAt.After(asked) || comment.EditedAt.After(asked))
+	switch {
 	case author.Bot && slices.ContainsFunc(g.opts.FeedbackBots, func(login string) bool { return strings.EqualFold(login, author.Login) }):
 		return "", nil
 	// Only an App is worth the advice: a listed account can write the bot's state.
@@ -167,12 +171,14 @@ func (g gatherer) whyPassOver(ctx context.Context, comment reviewkit.Comment) (s
 		return whyUnlisted, nil
 	case author.Bot:
 		return whyStranger, nil
-	case author.Login != "" && author.Login == g.req.PullRequest.Author.Login:
+	case isOwnPull && !isLate:
 		return "", nil
 	}
 	switch permission, err := g.known.Permission(ctx, comment.Author); {
 	case err != nil || permission.CanWrite():
 		return "", err
+	case isOwnPull:
+		return whyLate, nil
 	case permission == "":
 		return whyUnknown, nil
 	}
