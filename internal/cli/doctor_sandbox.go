@@ -17,7 +17,7 @@ func (e *examination) trySandbox(ctx context.Context) {
 		return
 	}
 	e.progress.show(0, "Trying the sandbox")
-	switch err := sandbox.Probe(ctx, settings.Sandbox); {
+	switch err := settings.Probe(ctx); {
 	case err != nil && e.operator.AllowResolve:
 		e.fail("sandbox", usageError(err))
 	case err != nil:

@@ -12,7 +12,6 @@ import (
 	"github.com/reviewkit/reviewkit/internal/fixenv"
 	"github.com/reviewkit/reviewkit/resolution/fixloop"
 	"github.com/reviewkit/reviewkit/workspace"
-	"github.com/reviewkit/reviewkit/workspace/sandbox"
 )
 
 // runResolve has cleaned up by the time it returns. The status of the report is
@@ -22,7 +21,7 @@ func (a *app) runResolve(ctx context.Context, flags resolveFlags) (report render
 	var settings fixenv.Settings
 	j, err := a.openJob(flags.runFlags, func(progress *progress) (t target, err error) {
 		if settings, err = fixenv.Read(a.env.Getenv, a.operator, flags.fix); err == nil {
-			err = sandbox.Probe(ctx, settings.Sandbox)
+			err = settings.Probe(ctx)
 		}
 		if err != nil {
 			return t, setupError(ctx, err)

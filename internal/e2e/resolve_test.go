@@ -163,7 +163,7 @@ func TestResolveRefusesBadSettingsBeforeAnyCall(t *testing.T) {
 	}{
 		"unknown sandbox":       {args: []string{"--sandbox", "jail"}, want: "use bwrap, docker, podman or none"},
 		"unknown by variable":   {variable: "REVIEWKIT_SANDBOX", value: "jail", want: "REVIEWKIT_SANDBOX: unknown sandbox"},
-		"docker with no image":  {args: []string{"--sandbox", "docker"}, want: "needs an image"},
+		"docker with no image":  {args: []string{"--sandbox", "docker"}, want: "give resolve --sandbox-image, or set sandbox.image"},
 		"image with bubblewrap": {args: []string{"--sandbox-image", "golang"}, want: "takes no image"},
 		"timeout with a unit":   {variable: "RESOLVE_TIMEOUT_MS", value: "5m", want: `RESOLVE_TIMEOUT_MS is "5m"`},
 		"zero idle time":        {variable: "CLI_IDLE_TIMEOUT_MS", value: "0", want: "milliseconds above 0"},

@@ -53,7 +53,7 @@ func Read(getenv func(string) string, operator config.Operator, flags Flags) (Se
 			return Settings{}, fmt.Errorf("REVIEWKIT_SANDBOX: %w", err)
 		}
 	}
-	if s.Sandbox.Kind == sandbox.Docker || s.Sandbox.Kind == sandbox.Podman {
+	if s.inContainer() {
 		s.Sandbox.Image = cmp.Or(s.Sandbox.Image, operator.Sandbox.Image)
 	}
 	err := cmp.Or(
@@ -77,12 +77,36 @@ func (s Settings) readMilliseconds(name string, into *time.Duration) error {
 	return nil
 }
 
+// Probe tells whether the sandbox works on this machine.
+func (s Settings) Probe(ctx context.Context) error {
+	if err := s.checkImage(); err != nil {
+		return err
+	}
+	return sandbox.Probe(ctx, s.Sandbox)
+}
+
+// checkImage says where an image is named, which package sandbox cannot know.
+func (s Settings) checkImage() error {
+	if s.inContainer() && s.Sandbox.Image == "" {
+		return reviewkit.Errorf(reviewkit.ErrInvalid,
+			"the %s sandbox needs an image with the project's toolchain: give resolve --sandbox-image, or set sandbox.image in the operator's file", s.Sandbox.Kind)
+	}
+	return nil
+}
+
+func (s Settings) inContainer() bool {
+	return s.Sandbox.Kind == sandbox.Docker || s.Sandbox.Kind == sandbox.Podman
+}
+
 // Open makes a checkout of a [workspace.Repository], and its sandbox. Commits
 // are by author, or with none by the user whose repository it is.
 func (s Settings) Open(ctx context.Context, from reviewkit.Workspace, author string) (bot.Checkout, error) {
 	repo, ok := from.(*workspace.Repository)
 	if !ok {
 		return bot.Checkout{}, reviewkit.Errorf(reviewkit.ErrInvalid, "cannot make a checkout of a %T: it takes a git repository", from)
+	}
+	if err := s.checkImage(); err != nil {
+		return bot.Checkout{}, err
 	}
 	tree, err := repo.Worktree(ctx, workspace.WorktreeOptions{Name: author, Sign: s.sign})
 	if err != nil {
