@@ -82,8 +82,8 @@ func (r *run) fix(ctx context.Context, earlier *earlierWork) (err error) {
 		cancel()
 	}()
 
-	r.progress.step(ctx, "preparing", "Reading the feedback", 2)
 	if r.req.PullRequest != nil && earlier == nil {
+		r.progress.step(ctx, "preparing", "Reading the feedback", 2)
 		if err := r.retry(ctx, func() error { return r.gather(ctx) }); err != nil || r.record.resumed || r.record.superseded {
 			return err
 		}
