@@ -2,21 +2,25 @@ package main
 
 import (
 	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/reviewkit/reviewkit/internal/gittest"
 	"github.com/reviewkit/reviewkit/llm"
 	"github.com/reviewkit/reviewkit/llm/llmtest"
 )
 
 func TestPrintsEachFindingOnItsLine(t *testing.T) {
-	repo := gittest.New(t)
-	repo.Commit("Start")
-	repo.Write("mean.py", "def mean(xs):\n    return sum(xs) / len(xs)\n")
+	dir := t.TempDir()
+	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
+	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	require.NoError(t, exec.CommandContext(t.Context(), "git", "init", dir).Run())
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "mean.py"), []byte("def mean(xs):\n    return sum(xs) / len(xs)\n"), 0o600))
 
 	server := llmtest.NewServer(llmtest.New(func(_ context.Context, req llm.Request) (llm.Response, error) {
 		if llmtest.Offers(req, "submit_verdicts") {
@@ -31,6 +35,6 @@ func TestPrintsEachFindingOnItsLine(t *testing.T) {
 	t.Setenv("OPENAI_BASE_URL", server.URL+"/v1")
 
 	var out strings.Builder
-	require.NoError(t, run(t.Context(), repo.Dir, &out))
+	require.NoError(t, run(t.Context(), dir, &out))
 	assert.Equal(t, "mean.py:2: important: Divides by zero\n", out.String())
 }
