@@ -26,7 +26,7 @@ Exit codes:
   0  the story ended as it should
   2  git, sh or a temporary folder is missing, or git is too old
   3  a step went wrong, or the demo was stopped`,
-		Args: cobra.NoArgs,
+		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context()) },
 	}
 }
