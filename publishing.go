@@ -34,6 +34,8 @@ type Publication struct {
 	SummaryURL string `json:"summaryUrl"`
 	// Comments counts the threads that were started.
 	Comments int `json:"comments"`
+	// Threads holds those threads, by the ID of their finding.
+	Threads map[string]Thread `json:"-"`
 	// Verdict is that of the review submitted, and empty if none was needed.
 	Verdict Verdict `json:"verdict,omitempty"`
 	// Open counts the findings that still stand, from all rounds.

@@ -141,14 +141,23 @@ func (j *job) reviewPull(ctx context.Context, engine *review.Engine, flags revie
 		}
 	}
 	outcome, err := engines.Decide(ctx, review.PullRequestRequest{PullRequest: j.pull.PullRequest, Full: flags.full})
-	host := &threadWatcher{Client: j.pull.host}
 	if flags.post && j.models.missingKey() == nil {
-		engines.Store = host
 		report.Publication = j.publish(ctx, func() (reviewkit.Publication, error) { return engines.Publish(ctx, outcome) })
 	}
 	report.Result, report.Check = outcome.Review(), outcome.Check
-	host.link(j.pull.identity, report.Findings)
+	if report.Publication != nil {
+		linkThreads(report.Findings, report.Publication.Threads)
+	}
 	return report, err
+}
+
+// linkThreads gives findings the threads that were started for them.
+func linkThreads(findings []reviewkit.Finding, started map[string]reviewkit.Thread) {
+	for i, finding := range findings {
+		if thread, ok := started[finding.ID]; ok && finding.ThreadID == "" {
+			findings[i].ThreadID, findings[i].URL = thread.ID, thread.Comments[0].URL
+		}
+	}
 }
 
 // isRefusal reports whether a provider or a code host turned down a credential

@@ -165,8 +165,10 @@ func (l *Ledger) ThreadsThisRound() int {
 	return count
 }
 
-// Adopt gives new entries the threads that were just started for them.
-func (l *Ledger) Adopt(threads []reviewkit.Thread) (adopted int) {
+// Adopt gives new entries the threads that were just started for them, and
+// returns those by the ID of their entry.
+func (l *Ledger) Adopt(threads []reviewkit.Thread) map[string]reviewkit.Thread {
+	adopted := map[string]reviewkit.Thread{}
 	for i := range threads {
 		thread := &threads[i]
 		if len(thread.Comments) == 0 {
@@ -175,7 +177,7 @@ func (l *Ledger) Adopt(threads []reviewkit.Thread) (adopted int) {
 		marker, _ := l.Bot.Marker(thread.Comments[0])
 		if e := l.Find(marker.Key); marker.Kind == KindFinding && e != nil && e.Thread == nil {
 			e.Thread, e.ThreadID, e.URL = thread, thread.ID, thread.Comments[0].URL
-			adopted++
+			adopted[e.ID] = *thread
 		}
 	}
 	return adopted

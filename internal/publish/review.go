@@ -109,6 +109,7 @@ func (s *Session) adoptThreads(ctx context.Context, started int) error {
 		return nil
 	}
 	threads, err := s.Store.Threads(ctx, s.request())
-	s.Outcome.Comments = s.Ledger.Adopt(threads)
+	s.Outcome.Threads = s.Ledger.Adopt(threads)
+	s.Outcome.Comments = len(s.Outcome.Threads)
 	return err
 }
