@@ -1,5 +1,7 @@
 package reviewkit
 
+import "context"
+
 // Delivery is a webhook that is known to come from the code host.
 type Delivery struct {
 	// ID is the same on a redelivery.
@@ -62,4 +64,18 @@ type Activity struct {
 	// ReplyTo is the ID of the first comment of its thread, which may be its own.
 	// It is empty outside a thread.
 	ReplyTo string `json:"replyTo,omitempty"`
+
+	// Deferred is set if only the host's API can say what happened, or if several
+	// things did. It is the adapter's note to itself, for [ActivityExpander]. Until
+	// then, only Conversation can be relied on, and Kind is the adapter's best guess.
+	Deferred string `json:"deferred,omitempty"`
+}
+
+// ActivityExpander is a [ThreadStore] whose webhooks do not always say what happened.
+// A queue stores such an activity first, so the host need not wait for its own API.
+type ActivityExpander interface {
+	// ExpandActivity returns the activities that a deferred one stands for, in order.
+	// There may be none, and none of them is deferred. It writes nothing, and gives
+	// the same comments if it is asked again.
+	ExpandActivity(ctx context.Context, activity Activity) ([]Activity, error)
 }

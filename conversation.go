@@ -7,13 +7,23 @@ import (
 
 // Conversation names an issue or a pull request.
 type Conversation struct {
-	// Repo is the host's name for the repository, such as "acme/shop".
+	// Repo is the host's name for the repository, such as "acme/shop". It may have
+	// more parts, as in "acme/web/shop".
 	Repo   string `json:"repo"`
 	Number int    `json:"number"`
+	// Issue tells an issue from the pull request with its number. Only a host with
+	// [Traits.SeparateNumbers] sets it.
+	Issue bool `json:"issue,omitempty"`
 }
 
-// String returns the form "acme/shop#7".
-func (c Conversation) String() string { return c.Repo + "#" + strconv.Itoa(c.Number) }
+// String returns the form "acme/shop#7", or with Issue set, "acme/shop#issue-7".
+// [Traits.Reference] has the host's own form.
+func (c Conversation) String() string {
+	if c.Issue {
+		return c.Repo + "#issue-" + strconv.Itoa(c.Number)
+	}
+	return c.Repo + "#" + strconv.Itoa(c.Number)
+}
 
 // User is an account on a code host. The zero value is a deleted or unknown one.
 type User struct {
@@ -40,7 +50,8 @@ type Comment struct {
 type Thread struct {
 	ID string `json:"id"`
 	// Path, Side, StartLine and Line say where the thread was started, in the
-	// diff of Commit. They do not follow later pushes. The lines are equal for a
+	// diff of Commit. They do not follow later pushes, unless the host has
+	// [Traits.MovesThreads]. The lines are equal for a
 	// single one, and 0 for a thread on a whole file. Commit is empty if the
 	// host has lost it.
 	Path      string `json:"path"`
@@ -54,6 +65,9 @@ type Thread struct {
 	Outdated   bool `json:"outdated,omitempty"`
 	Resolved   bool `json:"resolved,omitempty"`
 	ResolvedBy User `json:"resolvedBy,omitzero"`
+	// ResolvedByPush is set if the host resolved it because a push changed its lines.
+	// That is nobody's word on the thread, even if ResolvedBy names the pusher.
+	ResolvedByPush bool `json:"resolvedByPush,omitempty"`
 	// Comments are oldest first. There is at least one.
 	Comments []Comment `json:"comments"`
 }

@@ -26,6 +26,8 @@ type PushAccess struct {
 	// NoContents is set if it is known to be unable to push, and NoWorkflows if
 	// it is known to be unable to push a change to CI workflows.
 	NoContents, NoWorkflows bool
+	// CIPaths are where this repository's settings send CI, beside [Traits.CIPaths].
+	CIPaths []string
 }
 
 // OpenPullRequestRequest proposes one branch of a repository for another.

@@ -30,7 +30,8 @@ type ThreadStore interface {
 	Post(ctx context.Context, req PostRequest) (Comment, error)
 	// Edit replaces the body of a comment, at the top level or in a thread.
 	Edit(ctx context.Context, req EditRequest) error
-	// SubmitReview publishes a review and starts its threads, all or nothing. A
+	// SubmitReview publishes a review and starts its threads, all or nothing
+	// unless the host has [Traits.PartialReviews]. A
 	// comment that the host cannot place is [ErrInvalid], a verdict that this
 	// account may not give is [ErrForbidden], and a draft review in the way is
 	// [ErrConflict].
@@ -80,6 +81,19 @@ type InlineComment struct {
 	// StartLine equals Line for a single line.
 	StartLine, Line int
 	Body            string
+	// OldPath is the file's name before the change, and is empty if it had none.
+	// Start and End place StartLine and Line on both sides of the diff. The engines
+	// set all three, for a host that needs them.
+	OldPath    string
+	Start, End DiffPosition
+}
+
+// DiffPosition is a line's place on both sides of a diff.
+type DiffPosition struct {
+	Op LineOp
+	// Old and New are its numbers. On a side that lacks the line, the number is that
+	// of the side's next line, or 0 if the file does not exist there.
+	Old, New int
 }
 
 // DismissRequest withdraws a review.
