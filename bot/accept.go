@@ -11,6 +11,27 @@ import (
 	"github.com/reviewkit/reviewkit/internal/telemetry"
 )
 
+// Expand returns the activities that one stands for, each ready for [Bot.Accept]. That
+// is the activity itself, unless it is [reviewkit.Activity.Deferred]: then the host is
+// asked, if the bot may work on that repository. It writes nothing.
+func (b *Bot) Expand(ctx context.Context, activity reviewkit.Activity) ([]reviewkit.Activity, error) {
+	if activity.Deferred == "" {
+		return []reviewkit.Activity{activity}, nil
+	}
+	if b.opts.Operator.Mode == config.ModeOff || !b.opts.Operator.AllowsRepo(activity.Conversation.Repo) {
+		return nil, nil
+	}
+	expander, ok := reviewkit.As[reviewkit.ActivityExpander](b.forge)
+	if !ok {
+		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "the activity is deferred, and the forge is no reviewkit.ActivityExpander: give it to a bot on the host that sent it")
+	}
+	parts, err := expander.ExpandActivity(ctx, activity)
+	if err != nil {
+		return nil, b.redactor.Error(fmt.Errorf("asking what happened in %s: %w", activity.Conversation, err))
+	}
+	return parts, nil
+}
+
 // Accept decides which job an activity needs, and whether it is allowed. It calls
 // no model and fetches no code, and for most activities it makes no request.
 //
@@ -19,7 +40,7 @@ import (
 //
 // A job with no Kind has nothing to do, and its Reason says why. A person who
 // asked has by then been given a tracking comment, an answer or a refusal. To
-// accept the same activity again is harmless.
+// accept the same activity again is harmless. A deferred one needs [Bot.Expand] first.
 func (b *Bot) Accept(ctx context.Context, activity reviewkit.Activity) (Job, error) {
 	ctx, span := telemetry.StartAccept(ctx, b.opts.TracerProvider, activity)
 	job, err := b.accept(ctx, activity)
@@ -35,6 +56,9 @@ func (b *Bot) Accept(ctx context.Context, activity reviewkit.Activity) (Job, err
 func noJob(reason string) Job { return Job{Reason: reason} }
 
 func (b *Bot) accept(ctx context.Context, activity reviewkit.Activity) (Job, error) {
+	if activity.Deferred != "" {
+		return Job{}, reviewkit.Errorf(reviewkit.ErrInvalid, "the activity is deferred: expand it with Bot.Expand, and accept each part")
+	}
 	switch activity.Kind {
 	case reviewkit.ActivityOpened, reviewkit.ActivityPushed, reviewkit.ActivityLabeled, reviewkit.ActivityCommented,
 		reviewkit.ActivityUnlabeled, reviewkit.ActivityRetitled, reviewkit.ActivityThreadChanged:

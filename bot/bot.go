@@ -10,6 +10,7 @@ package bot
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 
@@ -116,6 +117,9 @@ func New(forge reviewkit.Forge, opts Options) (*Bot, error) {
 	if opts.Clock == nil {
 		opts.Clock = reviewkit.SystemClock{}
 	}
+	if len(opts.Operator.ConfigPaths) == 0 {
+		opts.Operator.ConfigPaths = reviewkit.TraitsOf(forge).ConfigPaths
+	}
 	fixHost, _ := runner.AsFixHost(forge)
 	if opts.Operator.Mode == config.ModeShadow {
 		forge = newShadow(forge)
@@ -156,8 +160,27 @@ func checkReviewOptions(opts Options) error {
 	return err
 }
 
-// Handle accepts an activity and runs its job to the end.
+// Handle accepts an activity and runs its job to the end. Of a deferred one it handles
+// each part, and returns the result of the last that had a job, with every error.
 func (b *Bot) Handle(ctx context.Context, activity reviewkit.Activity) (Result, error) {
+	parts, err := b.Expand(ctx, activity)
+	last := Result{Job: Job{Version: JobVersion, Conversation: activity.Conversation}}
+	if err == nil {
+		last.Job.Reason = "the event calls for nothing"
+	}
+	if len(parts) == 1 {
+		return b.handle(ctx, parts[0])
+	}
+	for _, part := range parts {
+		result, partErr := b.handle(ctx, part)
+		if err = errors.Join(err, partErr); result.Job.Kind != "" || last.Job.Kind == "" {
+			last = result
+		}
+	}
+	return last, err
+}
+
+func (b *Bot) handle(ctx context.Context, activity reviewkit.Activity) (Result, error) {
 	job, err := b.Accept(ctx, activity)
 	if err != nil {
 		return Result{Job: job}, err

@@ -186,6 +186,11 @@ func (s *requestContext) postNotice(ctx context.Context, replyTo, topic, markdow
 func (s *requestContext) reportConfig(ctx context.Context) error {
 	message := s.Markers.Filter.Redact(s.configErr.Error())
 	topic, _, _ := strings.Cut(message, " (at ")
-	return s.postNotice(ctx, "", topic, "❌ I cannot work here until `"+config.Path+"` is fixed on the base branch:\n\n"+
+	// Each problem starts with the name of the file that was read.
+	file := "the config"
+	if name, _, _ := strings.Cut(message, ":"); slices.Contains(reviewkit.TraitsOf(s.Store).ConfigPaths, name) {
+		file = "`" + name + "`"
+	}
+	return s.postNotice(ctx, "", topic, "❌ I cannot work here until "+file+" is fixed on the base branch:\n\n"+
 		text.CodeBlock("", text.Truncate(text.Visible(message), maxConfigErrorBytes)))
 }

@@ -47,6 +47,18 @@ func newShadow(forge reviewkit.Forge) shadow {
 			reviewkit.RecentCommentReader
 		}{layer{optional}, reader}
 	}
+	if reporter, ok := reviewkit.As[reviewkit.TraitsReporter](forge); ok {
+		optional = struct {
+			layer
+			reviewkit.TraitsReporter
+		}{layer{optional}, reporter}
+	}
+	if expander, ok := reviewkit.As[reviewkit.ActivityExpander](forge); ok {
+		optional = struct {
+			layer
+			reviewkit.ActivityExpander
+		}{layer{optional}, expander}
+	}
 	if _, ok := reviewkit.As[reviewkit.Acknowledger](forge); ok {
 		optional = shadowAcknowledger{layer{optional}}
 	}

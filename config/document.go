@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,8 +51,9 @@ func (d *document) source() string {
 
 // documentOf parses the result of source, for errors about a config that is already loaded.
 func documentOf(source string) *document {
-	if revision, ok := strings.CutPrefix(source, Path+"@"); ok {
-		return newDocument(Path, revision)
+	name := path.Base(Path)
+	if folder, revision, ok := strings.Cut(source, name+"@"); ok {
+		return newDocument(folder+name, revision)
 	}
 	return newDocument(cmp.Or(source, "config"), "")
 }

@@ -37,29 +37,24 @@ func LoadFile(path, root string) (Config, error) { return Operator{}.LoadFile(pa
 // Load is the package's [Load] under this operator: the repository's keys override
 // the defaults, and the result is then limited as by [Operator.Apply].
 func (o Operator) Load(ctx context.Context, files Reader, revision string) (Config, error) {
-	repository := revisionTree(ctx, files, revision)
-	return o.loadRepository(newDocument(Path, revision), repository, promptLocationsIn(repository))
+	return o.loadRepository(revisionTree(ctx, files, revision), "", revision, true)
 }
 
 // LoadSettings is [Operator.Load] with exactly one Read. It leaves prompt files
 // unread, so its result serves to decide on a job, and not to run one.
 func (o Operator) LoadSettings(ctx context.Context, files Reader, revision string) (Config, error) {
-	return o.loadRepository(newDocument(Path, revision), revisionTree(ctx, files, revision), nil)
+	return o.loadRepository(revisionTree(ctx, files, revision), "", revision, false)
 }
 
 // LoadDir is the package's [LoadDir] under this operator.
 func (o Operator) LoadDir(root string) (Config, error) {
 	root = filepath.Clean(root)
-	return o.loadRepository(newDocument(filepath.Join(root, Path), ""), dirTree(root), promptLocationsIn(dirTree(root)))
+	return o.loadRepository(dirTree(root), root, "", true)
 }
 
 // LoadFile is the package's [LoadFile] under this operator.
 func (o Operator) LoadFile(path, root string) (Config, error) {
 	return o.load(newDocument(path, ""), readBounded(os.Open, path), promptLocations(filepath.Dir(path), root))
-}
-
-func promptLocationsIn(repository tree) []promptLocation {
-	return []promptLocation{{repository, []string{".", path.Dir(Path)}, true}}
 }
 
 func promptLocations(configDir, root string) []promptLocation {
@@ -84,16 +79,32 @@ func realPath(dir string) string {
 	return dir
 }
 
-func (o Operator) loadRepository(d *document, repository tree, locations []promptLocation) (Config, error) {
-	files, err := repository([]string{Path})
+// loadRepository reads the first settings file that exists. The tree is the folder
+// root, or else a revision.
+func (o Operator) loadRepository(repository tree, root, revision string, withPrompts bool) (Config, error) {
+	names := o.ConfigPaths
+	if len(names) == 0 {
+		names = []string{Path}
+	}
+	files, err := repository(names)
 	if err != nil {
 		return Config{}, err
 	}
-	found, ok := files[Path]
-	if !ok {
-		return o.Apply(o.defaults())
+	for _, name := range names {
+		found, ok := files[name]
+		if !ok {
+			continue
+		}
+		var locations []promptLocation
+		if withPrompts {
+			locations = []promptLocation{{repository, []string{".", path.Dir(name)}, true}}
+		}
+		if root != "" {
+			name = filepath.Join(root, name)
+		}
+		return o.load(newDocument(name, revision), found, locations)
 	}
-	return o.load(d, found, locations)
+	return o.Apply(o.defaults())
 }
 
 func (o Operator) load(d *document, found file, locations []promptLocation) (Config, error) {

@@ -35,6 +35,10 @@ type Operator struct {
 	Sandbox               Sandbox `json:"sandbox,omitzero"`
 	// Sign signs the resolve loop's commits, with the key in git's configuration.
 	Sign bool `json:"sign,omitempty"`
+	// ConfigPaths are where the loaders look for a repository's settings. The first
+	// that exists is read. Empty means [Path]. A bot takes them from its host's
+	// [reviewkit.Traits], unless they are set.
+	ConfigPaths []string `json:"-"`
 }
 
 // Mode says how much a bot does.
