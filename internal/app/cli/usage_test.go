@@ -18,7 +18,7 @@ func TestBadUsageIsOneLineWithTheCure(t *testing.T) {
 		"no-such-base":                          {"--base", "no-such-base"},
 		"no-such-head":                          {"--head", "no-such-head"},
 		"reviewkit review --help":               {"--frmat", "json"},
-		"use text, markdown, json or sarif":     {"--format", "xml"},
+		"json, sarif or codequality":            {"--format", "xml"},
 		"use critical, important or suggestion": {"--fail-on", "high"},
 		"write provider/model":                  {"--model", "gpt"},
 		"missing.json":                          {"--config", "missing.json"},

@@ -71,7 +71,7 @@ func everywhere(s string) render.Review {
 }
 
 func formats() []render.Format {
-	return []render.Format{render.FormatText, render.FormatMarkdown, render.FormatJSON, render.FormatSARIF}
+	return render.ReviewFormats()
 }
 
 func printed(t *testing.T, r render.Review, format render.Format, style render.Style) string {

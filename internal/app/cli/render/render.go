@@ -1,7 +1,7 @@
 // Package render turns the outcome of a command into text for a terminal,
-// Markdown, JSON or SARIF. Everything in a report may have been written by a
-// model or by the author of a change, so each format keeps it from being read as
-// anything but text.
+// Markdown, JSON, SARIF or GitLab's Code Quality report. Everything in a report
+// may have been written by a model or by the author of a change, so each format
+// keeps it from being read as anything but text.
 package render
 
 import (
@@ -17,10 +17,11 @@ type Format string
 
 // The formats.
 const (
-	FormatText     Format = "text"
-	FormatMarkdown Format = "markdown"
-	FormatJSON     Format = "json"
-	FormatSARIF    Format = "sarif"
+	FormatText        Format = "text"
+	FormatMarkdown    Format = "markdown"
+	FormatJSON        Format = "json"
+	FormatSARIF       Format = "sarif"
+	FormatCodeQuality Format = "codequality"
 )
 
 // Formats are those that a report can be printed in.
@@ -29,8 +30,8 @@ type Formats []Format
 // PlainFormats suit every report.
 func PlainFormats() Formats { return Formats{FormatText, FormatMarkdown, FormatJSON} }
 
-// ReviewFormats add SARIF, which holds findings and nothing else.
-func ReviewFormats() Formats { return append(PlainFormats(), FormatSARIF) }
+// ReviewFormats add those that hold findings and nothing else.
+func ReviewFormats() Formats { return append(PlainFormats(), FormatSARIF, FormatCodeQuality) }
 
 // Parse reads the name of one of the formats, in any letter case.
 func (f Formats) Parse(name string) (Format, error) {
@@ -57,6 +58,8 @@ func (r Review) Write(w io.Writer, format Format, style Style) error {
 		err = JSON(w, r.withLists())
 	case FormatSARIF:
 		err = JSON(w, r.sarif())
+	case FormatCodeQuality:
+		err = JSON(w, r.codeQuality())
 	case FormatMarkdown, FormatText:
 		err = writeProse(w, r, format, style)
 	}
