@@ -48,22 +48,36 @@ func (s *ThreadStore) SubmitReview(ctx context.Context, req reviewkit.SubmitRevi
 		if req.Verdict != reviewkit.VerdictComment && s.is(c.pullRequest.Author) {
 			return reviewkit.Errorf(reviewkit.ErrForbidden, "%s opened %s, and so may only comment on it", s.user.Login, c.name)
 		}
+		if failure := s.host.nextReview; failure.err != nil {
+			s.host.nextReview = reviewFailure{}
+			if s.host.traits.PartialReviews {
+				s.startThreads(c, req.Commit, req.Comments[:min(failure.threads, len(req.Comments))])
+			}
+			return failure.err
+		}
 		review = reviewkit.Review{Comment: s.newComment(c, req.Body), Verdict: req.Verdict, Commit: req.Commit}
 		c.reviews = append(c.reviews, review)
-		for _, inline := range req.Comments {
-			c.threads = append(c.threads, reviewkit.Thread{
-				ID:        s.host.newID("thread"),
-				Path:      inline.Path,
-				Side:      inline.Side,
-				StartLine: inline.StartLine,
-				Line:      inline.Line,
-				Commit:    req.Commit,
-				Comments:  []reviewkit.Comment{s.newComment(c, inline.Body)},
-			})
-		}
+		s.startThreads(c, req.Commit, req.Comments)
 		return nil
 	})
 	return review, err
+}
+
+func (s *ThreadStore) startThreads(c *conversation, commit string, comments []reviewkit.InlineComment) {
+	for _, inline := range comments {
+		if s.host.traits.NoRanges {
+			inline.StartLine = inline.Line
+		}
+		c.threads = append(c.threads, reviewkit.Thread{
+			ID:        s.host.newID("thread"),
+			Path:      inline.Path,
+			Side:      inline.Side,
+			StartLine: inline.StartLine,
+			Line:      inline.Line,
+			Commit:    commit,
+			Comments:  []reviewkit.Comment{s.newComment(c, inline.Body)},
+		})
+	}
 }
 
 // Dismiss implements [reviewkit.ThreadStore].
@@ -89,18 +103,25 @@ func (s *ThreadStore) Dismiss(ctx context.Context, req reviewkit.DismissRequest)
 func (s *ThreadStore) Resolve(ctx context.Context, req reviewkit.ResolveRequest) error {
 	return s.write(ctx, func() error {
 		c := s.host.conversation(req.Conversation)
-		i := slices.IndexFunc(c.threads, func(t reviewkit.Thread) bool { return t.ID == req.ThreadID })
-		if i < 0 {
+		switch thread := c.thread(req.ThreadID); {
+		case s.host.traits.CannotResolve:
+			return reviewkit.Errorf(reviewkit.ErrForbidden, "on this host, only a person can resolve or reopen a thread")
+		case thread == nil:
 			return c.notFound("thread", req.ThreadID)
-		}
-		switch thread := &c.threads[i]; {
 		case req.Reopen:
-			thread.Resolved, thread.ResolvedBy = false, reviewkit.User{}
+			thread.Resolved, thread.ResolvedBy, thread.ResolvedByPush = false, reviewkit.User{}, false
 		case !thread.Resolved:
 			thread.Resolved, thread.ResolvedBy = true, s.user
 		}
 		return nil
 	})
+}
+
+func (c *conversation) thread(id string) *reviewkit.Thread {
+	if i := slices.IndexFunc(c.threads, func(t reviewkit.Thread) bool { return t.ID == id }); i >= 0 {
+		return &c.threads[i]
+	}
+	return nil
 }
 
 func (c *conversation) review(id string) *reviewkit.Review {

@@ -35,6 +35,8 @@ type host struct {
 	conversations map[reviewkit.Conversation]*conversation
 	permissions   map[string]reviewkit.Permission
 	checks        []reviewkit.CheckReport
+	traits        reviewkit.Traits
+	nextReview    reviewFailure
 	writes        int
 	lastID        int
 }
@@ -90,7 +92,11 @@ func (s *ThreadStore) Delete(name reviewkit.Conversation, commentID string) {
 func (s *ThreadStore) Comments(ctx context.Context, req reviewkit.ConversationRequest) ([]reviewkit.Comment, error) {
 	var comments []reviewkit.Comment
 	err := s.read(ctx, func() error {
-		comments = s.viewAll(s.host.conversation(req.Conversation).comments)
+		c, err := s.host.existing(req.Conversation)
+		if err != nil {
+			return err
+		}
+		comments = s.viewAll(c.comments)
 		return nil
 	})
 	return comments, err
@@ -113,7 +119,10 @@ func (s *ThreadStore) Post(ctx context.Context, req reviewkit.PostRequest) (revi
 		if err := checkBody(req.Body); err != nil {
 			return err
 		}
-		c := s.host.conversation(req.Conversation)
+		c, err := s.host.existing(req.Conversation)
+		if err != nil {
+			return err
+		}
 		list, err := c.listFor(req.ReplyTo)
 		if err != nil {
 			return err

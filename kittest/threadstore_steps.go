@@ -1,6 +1,8 @@
 package kittest
 
 import (
+	"slices"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -12,6 +14,9 @@ import (
 func (t storeTest) request() reviewkit.ConversationRequest {
 	return reviewkit.ConversationRequest{Conversation: t.pr.Conversation}
 }
+
+// traits are read afresh, since a host may claim more once it has had an answer.
+func (t storeTest) traits() reviewkit.Traits { return reviewkit.TraitsOf(t.store) }
 
 func (t storeTest) noPullRequest() reviewkit.Conversation {
 	return reviewkit.Conversation{Repo: t.pr.Conversation.Repo, Number: t.pr.Conversation.Number + 1_000_000}
@@ -44,6 +49,19 @@ func (t storeTest) reviews() []reviewkit.Review {
 	reviews, err := t.store.Reviews(t.Context(), t.request())
 	require.NoError(t, err)
 	return reviews
+}
+
+func (t storeTest) listed(reviewID string) reviewkit.Review {
+	t.Helper()
+	reviews := t.reviews()
+	i := slices.IndexFunc(reviews, func(r reviewkit.Review) bool { return r.ID == reviewID })
+	require.GreaterOrEqual(t, i, 0, "Reviews must list %q", reviewID)
+	return reviews[i]
+}
+
+func (t storeTest) edit(id, body string) {
+	t.Helper()
+	require.NoError(t, t.store.Edit(t.Context(), reviewkit.EditRequest{Conversation: t.pr.Conversation, CommentID: id, Body: body}))
 }
 
 func (t storeTest) post(replyTo, body string) reviewkit.Comment {
@@ -96,7 +114,29 @@ func (t storeTest) assertDiscussionAgrees() {
 }
 
 func onLines(start, end int, body string) reviewkit.InlineComment {
-	return reviewkit.InlineComment{Path: reviewedPath, Side: reviewkit.SideRight, StartLine: start, Line: end, Body: body}
+	return reviewkit.InlineComment{
+		Path: reviewedPath, Side: reviewkit.SideRight, StartLine: start, Line: end, Body: body,
+		Start: reviewkit.DiffPosition{Op: reviewkit.LineAdded, New: start},
+		End:   reviewkit.DiffPosition{Op: reviewkit.LineAdded, New: end},
+	}
+}
+
+// assertStarted checks a new thread against the comment that started it.
+func (t storeTest) assertStarted(sent reviewkit.InlineComment, thread reviewkit.Thread) {
+	t.Helper()
+	want := reviewkit.Thread{Path: sent.Path, Side: sent.Side, StartLine: sent.StartLine, Line: sent.Line, Commit: t.pr.Change.Head}
+	if t.traits().NoRanges {
+		want.StartLine = want.Line
+	}
+	assert.Equal(t, want, placeOf(thread), sent.Body)
+	require.Len(t, thread.Comments, 1)
+	t.assertMine(thread.Comments[0], sent.Body)
+	assert.False(t, thread.Outdated, "Outdated")
+	assert.False(t, thread.Resolved, "Resolved")
+}
+
+func placeOf(thread reviewkit.Thread) reviewkit.Thread {
+	return reviewkit.Thread{Path: thread.Path, Side: thread.Side, StartLine: thread.StartLine, Line: thread.Line, Commit: thread.Commit}
 }
 
 func bodiesOf(comments []reviewkit.Comment) []string {

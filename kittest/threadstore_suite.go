@@ -2,10 +2,12 @@ package kittest
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -23,14 +25,14 @@ const (
 
 // TestThreadStore checks that an adapter keeps the contract of
 // [reviewkit.ThreadStore], and of the optional interfaces that [reviewkit.As]
-// finds in it. Run it with -race, and with no pause between writes: it
-// makes a few hundred.
+// finds in it. It follows the store's [reviewkit.Traits]. Run it with -race, and
+// with no pause between writes: it makes a few hundred.
 //
 // Each subtest calls open for a store and a new, open pull request that adds a
 // file with the given path and content. The pull request has no comments, and
 // another account than the store's opened it. The store's credential may review
-// it, resolve its threads and dismiss its reviews. A store that knows no code
-// may ignore path and content, but must know which pull requests exist.
+// it and resolve its threads. A store that knows no code may ignore path and
+// content, but must know which pull requests exist.
 func TestThreadStore(t *testing.T, open func(t *testing.T, path, content string) (reviewkit.ThreadStore, reviewkit.PullRequest)) {
 	for _, test := range []struct {
 		name string
@@ -98,14 +100,20 @@ func (t storeTest) editChangesOneBody() {
 	top := t.post("", "top")
 	t.post("", "untouched")
 	for id, body := range map[string]string{top.ID: awkwardBody, root.ID: "new root", reply.ID: "new reply"} {
-		require.NoError(t, t.store.Edit(t.Context(), reviewkit.EditRequest{Conversation: t.pr.Conversation, CommentID: id, Body: body}))
+		t.edit(id, body)
 	}
 	comments := t.comments()
 	require.Equal(t, []string{awkwardBody, "untouched"}, bodiesOf(comments))
 	assert.Equal(t, top.ID, comments[0].ID)
-	assert.NotZero(t, comments[0].EditedAt)
 	assert.Zero(t, comments[1].EditedAt)
 	assert.Equal(t, []string{"new root", "new reply"}, bodiesOf(t.onlyThread().Comments))
+
+	if comments[0].EditedAt.IsZero() {
+		// A host that keeps whole seconds cannot show an edit in a comment's first.
+		time.Sleep(time.Second)
+		t.edit(top.ID, "later")
+		assert.NotZero(t, t.comments()[0].EditedAt)
+	}
 }
 
 func (t storeTest) reviewStartsThreads() {
@@ -126,15 +134,9 @@ func (t storeTest) reviewStartsThreads() {
 	threads := t.threads()
 	require.Len(t, threads, len(sent))
 	for i, thread := range threads {
-		require.Len(t, thread.Comments, 1)
+		t.assertStarted(sent[i], thread)
 		root := thread.Comments[0]
-		t.assertMine(root, sent[i].Body)
 		assert.Equal(t, top.Author, root.Author, "an account has one spelling")
-		got := reviewkit.InlineComment{Path: thread.Path, Side: thread.Side, StartLine: thread.StartLine, Line: thread.Line, Body: root.Body}
-		assert.Equal(t, sent[i], got)
-		assert.Equal(t, t.pr.Change.Head, thread.Commit)
-		assert.False(t, thread.Outdated)
-		assert.False(t, thread.Resolved)
 		ids[root.ID] = true
 	}
 	assert.Equal(t, top.Author, reviews[0].Author, "an account has one spelling")
@@ -151,24 +153,31 @@ func (t storeTest) reviewIsAllOrNothing() {
 		_, err := t.store.SubmitReview(t.Context(), req)
 		require.ErrorIs(t, err, reviewkit.ErrInvalid, "SubmitReview must refuse %s", name)
 	}
-	assert.Empty(t, t.threads())
+	left := t.threads()
+	if !t.traits().PartialReviews {
+		assert.Empty(t, left)
+	}
 	assert.Empty(t, t.reviews())
-	t.startThread() // No draft is left in the way.
+	t.submit(reviewkit.VerdictComment, onLines(1, 1, "root"))
+	assert.Len(t, t.threads(), len(left)+1, "no draft is left to go out with the next review")
 }
 
 func (t storeTest) verdictsAreDismissed() {
-	for i, verdict := range []reviewkit.Verdict{reviewkit.VerdictRequestChanges, reviewkit.VerdictApprove} {
-		review := t.submit(verdict)
-		reviews := t.reviews()
-		require.Len(t, reviews, i+1)
-		assert.Equal(t, verdict, reviews[i].Verdict)
+	for _, verdict := range []reviewkit.Verdict{reviewkit.VerdictRequestChanges, reviewkit.VerdictApprove} {
+		id := t.submit(verdict).ID
+		assert.Equal(t, verdict, t.listed(id).Verdict)
 
-		req := reviewkit.DismissRequest{Conversation: t.pr.Conversation, ReviewID: review.ID, Message: "Withdrawn."}
-		require.NoError(t, t.store.Dismiss(t.Context(), req))
-		reviews = t.reviews()
-		require.Len(t, reviews, i+1)
-		assert.Equal(t, reviewkit.VerdictDismissed, reviews[i].Verdict)
-		assert.Equal(t, awkwardBody, reviews[i].Body)
+		want := reviewkit.VerdictDismissed
+		err := t.store.Dismiss(t.Context(), reviewkit.DismissRequest{Conversation: t.pr.Conversation, ReviewID: id, Message: "Withdrawn."})
+		if errors.Is(err, reviewkit.ErrForbidden) {
+			// Some hosts keep this for administrators.
+			t.Logf("the credential may not dismiss: %v", err)
+			want, err = verdict, nil
+		}
+		require.NoError(t, err)
+		review := t.listed(id)
+		assert.Equal(t, want, review.Verdict)
+		assert.Equal(t, awkwardBody, review.Body)
 	}
 }
 
@@ -189,11 +198,17 @@ func (t storeTest) replyJoinsThread() {
 
 func (t storeTest) threadsAreResolved() {
 	thread := t.startThread()
+	if t.traits().CannotResolve {
+		err := t.store.Resolve(t.Context(), reviewkit.ResolveRequest{Conversation: t.pr.Conversation, ThreadID: thread.ID})
+		assert.Equal(t, err == nil, t.onlyThread().Resolved, "Resolve must return nil only for a thread that is then resolved")
+		return
+	}
 	for _, reopen := range []bool{true, false, false, true} {
 		req := reviewkit.ResolveRequest{Conversation: t.pr.Conversation, ThreadID: thread.ID, Reopen: reopen}
 		require.NoError(t, t.store.Resolve(t.Context(), req))
 		got := t.onlyThread()
 		assert.Equal(t, !reopen, got.Resolved)
+		assert.False(t, got.ResolvedByPush)
 		if reopen {
 			assert.Zero(t, got.ResolvedBy)
 		} else {
@@ -244,7 +259,9 @@ func (t storeTest) readsDiscussion() {
 	thread := t.startThread()
 	t.post(thread.Comments[0].ID, "reply")
 	t.post("", awkwardBody)
-	require.NoError(t, t.store.Resolve(t.Context(), reviewkit.ResolveRequest{Conversation: t.pr.Conversation, ThreadID: thread.ID}))
+	if !t.traits().CannotResolve {
+		require.NoError(t, t.store.Resolve(t.Context(), reviewkit.ResolveRequest{Conversation: t.pr.Conversation, ThreadID: thread.ID}))
+	}
 	t.assertDiscussionAgrees()
 
 	ctx, cancel := context.WithCancel(t.Context())
@@ -270,6 +287,9 @@ func (t storeTest) missingIsNotFound() {
 		"Resolve":      t.store.Resolve(ctx, reviewkit.ResolveRequest{Conversation: here, ThreadID: id}),
 		"SubmitReview": errorOf(t.store.SubmitReview(ctx, elsewhere)),
 	} {
+		if name == "Resolve" && t.traits().CannotResolve {
+			continue
+		}
 		assert.ErrorIs(t, err, reviewkit.ErrNotFound, "%s must refuse a pull request or an ID that does not exist", name)
 	}
 }

@@ -57,9 +57,49 @@ func TestThreadStoreConforms(t *testing.T) {
 		reviewkit.PullRequestFinder
 		reviewkit.CheckReporter
 	})(nil), store)
-	kittest.TestThreadStore(t, func(*testing.T, string, string) (reviewkit.ThreadStore, reviewkit.PullRequest) {
-		return openPullRequest()
-	})
+	for name, traits := range hostTraits {
+		t.Run(name, func(t *testing.T) {
+			kittest.TestThreadStore(t, func(*testing.T, string, string) (reviewkit.ThreadStore, reviewkit.PullRequest) {
+				store, pr := openPullRequest()
+				store.SetTraits(traits)
+				return store, pr
+			})
+		})
+	}
+}
+
+var hostTraits = map[string]reviewkit.Traits{
+	"like GitHub": {},
+	"like Gitea":  {CannotResolve: true, NoRanges: true, Suggestions: reviewkit.SuggestionsNone},
+	"like GitLab": {MovesThreads: true, PartialReviews: true, SeparateNumbers: true, Suggestions: reviewkit.SuggestionsWithOffsets},
+}
+
+func TestThreadStoreLeavesThreadsOfAFailedReviewOnlyIfReviewsArePartial(t *testing.T) {
+	inline := reviewkit.InlineComment{Path: "a", Side: reviewkit.SideRight, StartLine: 1, Line: 1, Body: "root"}
+	for partial, left := range map[bool]int{false: 0, true: 2} {
+		store, _ := openPullRequest()
+		store.SetTraits(reviewkit.Traits{PartialReviews: partial})
+		store.FailNextReview(2, reviewkit.ErrUnknownOutcome)
+		_, err := store.SubmitReview(t.Context(), reviewOf(reviewkit.VerdictComment, inline, inline, inline))
+		require.ErrorIs(t, err, reviewkit.ErrUnknownOutcome)
+		assert.Len(t, threadsOf(t, store), left)
+
+		discuss(t, store)
+		reviews, err := store.Reviews(t.Context(), inShop)
+		require.NoError(t, err)
+		assert.Len(t, reviews, 1)
+	}
+}
+
+func TestThreadStoreWithSeparateNumbersNeedsToBeToldOfAnIssue(t *testing.T) {
+	store, _ := openPullRequest()
+	store.SetTraits(reviewkit.Traits{SeparateNumbers: true})
+	req := reviewkit.PostRequest{Conversation: reviewkit.Conversation{Repo: shop.Repo, Number: 8}, Body: "x"}
+	_, err := store.Post(t.Context(), req)
+	require.ErrorIs(t, err, reviewkit.ErrNotFound)
+	req.Conversation.Issue = true
+	_, err = store.Post(t.Context(), req)
+	assert.NoError(t, err)
 }
 
 func TestThreadStoreShowsEachAccountItsOwnComments(t *testing.T) {
