@@ -50,6 +50,8 @@ const (
 type Activity struct {
 	Kind         ActivityKind `json:"kind"`
 	Conversation Conversation `json:"conversation"`
+	// Host tells code hosts apart in a queue that serves several. Adapters leave it empty.
+	Host string `json:"host,omitempty"`
 	// Actor is who did it. A host may leave it out for a changed thread.
 	Actor User `json:"actor"`
 	// PullRequest is set if the webhook held all of it, as it was at that moment.

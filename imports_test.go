@@ -40,7 +40,7 @@ var (
 	taskQueue  = group{"./bot/tasks/..."}
 	fakes      = group{"./kittest/...", "./llm/llmtest/..."}
 	programs   = group{"./internal/app/cli/...", "./internal/app/server", "./internal/dev/costbench", "./examples/..."}
-	assemblers = slices.Concat(programs, group{"./bot/ghbot/...", "./bot/assembly", "./internal/app/setup"})
+	assemblers = slices.Concat(programs, group{"./bot/ghbot/...", "./bot/assembly", "./internal/app/setup", "./internal/app/hosts"})
 
 	// The three parts of internal are app, dev and the rest. The released records keep their path.
 	app = group{"./internal/app/..."}

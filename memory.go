@@ -30,6 +30,8 @@ type Lesson struct {
 	ReplyTo      string       `json:"replyTo,omitempty"`
 	URL          string       `json:"url,omitempty"`
 	CreatedAt    time.Time    `json:"createdAt"`
+	// Host is that of [Activity]. It is set only in a list of several hosts' lessons.
+	Host string `json:"host,omitempty"`
 }
 
 var lessonID = regexp.MustCompile(`^[\w-]{1,64}$`)

@@ -55,6 +55,8 @@ type Job struct {
 	ID           string                 `json:"id,omitempty"`
 	ParentID     string                 `json:"parentId,omitempty"`
 	Conversation reviewkit.Conversation `json:"conversation"`
+	// Host is that of [reviewkit.Activity]. A queue sets it, to choose the bot that runs the job.
+	Host string `json:"host,omitempty"`
 	// Head is the pull request's head when the job was asked for. A review or a check
 	// works on the newest head. A resolve lets the repository's CI run on this commit
 	// only, and on none if Head is empty.

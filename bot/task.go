@@ -30,6 +30,9 @@ type Task struct {
 	Status TaskStatus `json:"status"`
 	Repo   string     `json:"repo"`
 	Number int        `json:"itemNumber"`
+	// Host is that of the [Job], and Issue that of its conversation.
+	Host  string `json:"host,omitempty"`
+	Issue bool   `json:"issue,omitempty"`
 	// Title and URL are those of the pull request or issue, once they are known.
 	Title string `json:"title,omitempty"`
 	URL   string `json:"url,omitempty"`
@@ -81,6 +84,8 @@ type TaskRequest struct {
 	// Head is the pull request's head as the requester saw it. A resolve lets the
 	// repository's CI run on this commit only, and on none if Head is empty.
 	Head string
+	// Host is that of the [Job].
+	Host string
 }
 
 // TaskQuery asks for tasks, newest first. Fields that are zero match all.
@@ -89,9 +94,13 @@ type TaskQuery struct {
 	Number int
 	Kind   JobKind
 	Status TaskStatus
+	// Host is that of the tasks. If Repo is set, an empty one is the queue's default host.
+	Host string
+	// Issue counts only beside Number, and is that of [reviewkit.Conversation].
+	Issue bool
 	// Search holds words that must all match, in any letter case. A word is a part of
 	// a repository's name or a title; a number, kind, status or task's ID; or a pull
-	// request, as "owner/name#7", "name#7", "#7" or its URL.
+	// request, as "owner/name#7", "name#7", "#7", "name!7" or its URL.
 	Search string
 	// After is the Next of the page before.
 	After string
@@ -120,4 +129,6 @@ type DailyUsage struct {
 	Day   string          `json:"day"`
 	Repo  string          `json:"repo"`
 	Usage reviewkit.Usage `json:"usage"`
+	// Host is that of the tasks.
+	Host string `json:"host,omitempty"`
 }

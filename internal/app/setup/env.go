@@ -29,8 +29,11 @@ func Operator(getenv func(string) string, given *config.Operator) (config.Operat
 // and own, such as a code host's credentials.
 func Secrets(getenv func(string) string, own ...string) []string {
 	secrets := slices.Concat(own, langchain.SecretsFromEnv(getenv))
-	for _, name := range []string{"GITHUB_WEBHOOK_SECRET", "REVIEWKIT_API_TOKEN", "SLACK_WEBHOOK_URL", "NOTION_TOKEN"} {
-		secrets = append(secrets, getenv(name))
+	for _, name := range []string{
+		"GITHUB_TOKEN", "GH_TOKEN", "GITHUB_WEBHOOK_SECRET", "GITEA_TOKEN", "GITEA_WEBHOOK_SECRET", "GITLAB_TOKEN", "GITLAB_WEBHOOK_SECRET",
+		"REVIEWKIT_API_TOKEN", "SLACK_WEBHOOK_URL", "NOTION_TOKEN",
+	} {
+		secrets = append(secrets, strings.TrimSpace(getenv(name)))
 	}
 	// A SQLite file's path is no secret.
 	if database := getenv("REVIEWKIT_DATABASE_URL"); strings.Contains(database, "://") {

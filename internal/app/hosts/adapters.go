@@ -1,0 +1,56 @@
+package hosts
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/ghclient"
+	"github.com/reviewkit/reviewkit/hosts/hostkit"
+)
+
+func read(getenv func(string) string, name string) string { return strings.TrimSpace(getenv(name)) }
+
+func gitHubHost() Host {
+	return Host{
+		Key: GitHub, Traits: reviewkit.TraitsOf(nil),
+		URLVariable: "GITHUB_SERVER_URL", TokenVariable: "GITHUB_TOKEN", SecretVariable: "GITHUB_WEBHOOK_SECRET",
+		otherCredentials: []string{"GH_TOKEN", "GITHUB_APP_ID", "GITHUB_APP_PRIVATE_KEY", "GITHUB_APP_PRIVATE_KEY_FILE"},
+		ReadWebhook:      ghclient.ReadWebhook, ParseWebhook: ghclient.ParseWebhook,
+		Site: func(getenv func(string) string) (hostkit.Site, error) {
+			at := ghclient.Options{
+				APIURL: read(getenv, "GITHUB_API_URL"), GraphQLURL: read(getenv, "GITHUB_GRAPHQL_URL"), WebURL: read(getenv, "GITHUB_SERVER_URL"),
+			}
+			name, err := at.Host()
+			if err != nil {
+				return hostkit.Site{}, err
+			}
+			return hostkit.ParseSite("GITHUB_SERVER_URL", cmp.Or(at.WebURL, "https://"+name))
+		},
+		Connect: func(getenv func(string) string, o Options) (Client, error) {
+			opts, err := ghclient.OptionsFromEnv(getenv)
+			if err != nil {
+				return nil, err
+			}
+			opts.Token, opts.HTTPClient, opts.MaxWait, opts.Pacer, opts.Logger = cmp.Or(o.Token, opts.Token), o.HTTPClient, o.MaxWait, o.Pacer, o.Logger
+			client, err := ghclient.New(opts)
+			if err != nil {
+				return nil, err
+			}
+			return gitHubClient{client}, nil
+		},
+	}
+}
+
+// gitHubClient adapts Access, which was released with a type of its own.
+type gitHubClient struct{ *ghclient.Client }
+
+func (c gitHubClient) Access(ctx context.Context, repo string) ([]hostkit.Access, error) {
+	own, err := c.Client.Access(ctx, repo)
+	var report []hostkit.Access
+	for _, access := range own {
+		report = append(report, hostkit.Access(access))
+	}
+	return report, err
+}
