@@ -37,11 +37,6 @@ type hub struct {
 
 func newHub(t *testing.T) *hub {
 	t.Helper()
-	return newHubAdding(t, notes, numberedLines(150))
-}
-
-func newHubAdding(t *testing.T, path, content string) *hub {
-	t.Helper()
 	h := &hub{t: t, clock: kittest.NewClock(epoch)}
 	var err error
 	h.Server, err = ghtest.NewServer(ghtest.Options{
@@ -56,7 +51,7 @@ func newHubAdding(t *testing.T, path, content string) *hub {
 	h.change.Base, err = h.repo.Commit(ghtest.Commit{Author: "alice", Files: map[string]string{"old.txt": "one\ntwo\n"}})
 	require.NoError(t, err)
 	h.change.Head, err = h.repo.Commit(ghtest.Commit{
-		Author: "alice", Branch: "topic", Files: map[string]string{path: content, "old.txt": "one\n"},
+		Author: "alice", Branch: "topic", Files: map[string]string{notes: numberedLines(150), "old.txt": "one\n"},
 	})
 	require.NoError(t, err)
 	h.pull, err = h.repo.OpenPull(ghtest.NewPull{Author: "alice", Head: "topic", Title: "Add notes", Body: "Why."})

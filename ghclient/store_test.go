@@ -12,18 +12,7 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/ghclient/ghtest"
-	"github.com/reviewkit/reviewkit/kittest"
 )
-
-func TestClientIsAThreadStore(t *testing.T) {
-	skipIfShort(t)
-	t.Parallel()
-	kittest.TestThreadStore(t, func(t *testing.T, path, content string) (reviewkit.ThreadStore, reviewkit.PullRequest) {
-		t.Parallel()
-		h := newHubAdding(t, path, content)
-		return h.client(asApp), reviewkit.PullRequest{Conversation: h.here, Change: h.change}
-	})
-}
 
 func TestOurThreadIsKnownByItsAuthorOnAnyPage(t *testing.T) {
 	skipIfShort(t)

@@ -126,9 +126,9 @@ func (t storeTest) findsRecentComments() {
 	edited := t.post("", "<!-- mark --> first")
 	t.post("", "Not at the start: <!-- mark -->")
 	last := t.post("", "<!-- mark --> last")
-	require.NoError(t, t.store.Edit(t.Context(), reviewkit.EditRequest{Conversation: t.pr.Conversation, CommentID: edited.ID, Body: "<!-- mark --> edited"}))
+	t.editVisibly(edited.ID, "<!-- mark --> edited")
 
-	found, err := reader.RecentComments(t.Context(), reviewkit.RecentCommentsRequest{Repo: t.pr.Conversation.Repo, Prefix: "<!-- mark"})
+	found, err := reader.RecentComments(t.Context(), reviewkit.RecentCommentsRequest{Repo: t.pr.Conversation.Repo, Prefix: "<!-- mark -"})
 	require.NoError(t, err)
 	require.Len(t, found, 2)
 	assert.Equal(t, []string{last.ID, edited.ID}, []string{found[0].ID, found[1].ID})

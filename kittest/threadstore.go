@@ -44,6 +44,7 @@ type host struct {
 type conversation struct {
 	name         reviewkit.Conversation
 	pullRequest  *reviewkit.PullRequest
+	issue        *reviewkit.Issue
 	comments     []reviewkit.Comment
 	threads      []reviewkit.Thread
 	reviews      []reviewkit.Review

@@ -2,6 +2,7 @@ package kittest
 
 import (
 	"slices"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -62,6 +63,27 @@ func (t storeTest) listed(reviewID string) reviewkit.Review {
 func (t storeTest) edit(id, body string) {
 	t.Helper()
 	require.NoError(t, t.store.Edit(t.Context(), reviewkit.EditRequest{Conversation: t.pr.Conversation, CommentID: id, Body: body}))
+}
+
+// editVisibly edits a top-level comment so that the host can tell. One that keeps
+// whole seconds cannot show an edit within the second of the comment.
+func (t storeTest) editVisibly(id, body string) {
+	t.Helper()
+	t.edit(id, body+" at first")
+	if slices.ContainsFunc(t.comments(), func(c reviewkit.Comment) bool { return c.ID == id && c.EditedAt.IsZero() }) {
+		time.Sleep(time.Second)
+	}
+	t.edit(id, body)
+}
+
+// topLevel returns the comments, and then the bodies of the reviews.
+func (t storeTest) topLevel() []reviewkit.Comment {
+	t.Helper()
+	comments := t.comments()
+	for _, review := range t.reviews() {
+		comments = append(comments, review.Comment)
+	}
+	return comments
 }
 
 func (t storeTest) post(replyTo, body string) reviewkit.Comment {

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -99,21 +98,15 @@ func (t storeTest) editChangesOneBody() {
 	reply := t.post(root.ID, "reply")
 	top := t.post("", "top")
 	t.post("", "untouched")
-	for id, body := range map[string]string{top.ID: awkwardBody, root.ID: "new root", reply.ID: "new reply"} {
-		t.edit(id, body)
-	}
+	t.editVisibly(top.ID, awkwardBody)
+	t.edit(root.ID, "new root")
+	t.edit(reply.ID, "new reply")
 	comments := t.comments()
 	require.Equal(t, []string{awkwardBody, "untouched"}, bodiesOf(comments))
 	assert.Equal(t, top.ID, comments[0].ID)
+	assert.NotZero(t, comments[0].EditedAt)
 	assert.Zero(t, comments[1].EditedAt)
 	assert.Equal(t, []string{"new root", "new reply"}, bodiesOf(t.onlyThread().Comments))
-
-	if comments[0].EditedAt.IsZero() {
-		// A host that keeps whole seconds cannot show an edit in a comment's first.
-		time.Sleep(time.Second)
-		t.edit(top.ID, "later")
-		assert.NotZero(t, t.comments()[0].EditedAt)
-	}
 }
 
 func (t storeTest) reviewStartsThreads() {

@@ -59,6 +59,16 @@ func (w *Workspace) Commit(parent, message string, files map[string]string) stri
 	return sha
 }
 
+// filesAt returns a copy of the tree of a revision that Commit returned.
+func (w *Workspace) filesAt(revision string) map[string]string {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	return maps.Collect(maps.All(w.commits[revision].files))
+}
+
+// Close does nothing. With it, a bot can open the workspace for a job.
+func (w *Workspace) Close() error { return nil }
+
 // Read implements [reviewkit.Workspace].
 func (w *Workspace) Read(ctx context.Context, req reviewkit.ReadRequest) ([]reviewkit.File, error) {
 	maxBytes, err := limitOrDefault(req.MaxBytes, reviewkit.DefaultMaxReadBytes)
