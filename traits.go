@@ -33,6 +33,8 @@ type Traits struct {
 	// SeparateNumbers is set if an issue and a pull request can have one number.
 	// See [Conversation.Issue].
 	SeparateNumbers bool
+	// NoBotFlag is set if [User.Bot] may be unset for a bot's account.
+	NoBotFlag bool
 	// Suggestions is the syntax of a change that a person can apply from a comment.
 	Suggestions SuggestionSyntax
 
@@ -45,7 +47,8 @@ type Traits struct {
 	// exists is read.
 	ConfigPaths []string
 	// CIPaths are the files and folders, from the root, that say what the host's own
-	// CI runs. [PushAccess.CIPaths] adds those of one repository.
+	// CI runs. [PushAccess.CIPaths] adds those of one repository, and
+	// [PushAccess.NoWorkflows] is about the first.
 	CIPaths []string
 }
 
@@ -83,11 +86,17 @@ func TraitsOf(store ThreadStore) Traits {
 }
 
 // Reference returns the words that link a conversation from within its repository,
-// such as "#7". With the repository's name before them, they link it from anywhere.
+// such as "#7".
 func (t Traits) Reference(conversation Conversation) string {
 	sign := cmp.Or(t.PullRequestSign, "#")
 	if conversation.Issue {
 		sign = "#"
 	}
 	return sign + strconv.Itoa(conversation.Number)
+}
+
+// FullReference returns the words that link a conversation from anywhere on its
+// host, such as "acme/shop#7".
+func (t Traits) FullReference(conversation Conversation) string {
+	return conversation.Repo + t.Reference(conversation)
 }

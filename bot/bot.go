@@ -192,6 +192,8 @@ func (b *Bot) identity(logins []string) reviewkit.Identity {
 	return reviewkit.Identity{Name: b.markers.Name, Secrets: b.opts.Secrets, Logins: logins}
 }
 
+func (b *Bot) inHostWords(s string) string { return publish.InHostWords(b.forge, s) }
+
 func (b *Bot) writer(conversation reviewkit.Conversation, logins []string) publish.Writer {
 	markers, _ := ledger.NewCodec(b.identity(logins)) // New has checked the name.
 	return publish.Writer{Store: b.forge, Markers: markers, Conversation: conversation, Clock: b.opts.Clock}

@@ -222,7 +222,11 @@ func (b *Bot) help() string {
 	out.WriteString("| Comment | What I do |\n|---|---|\n")
 	for _, command := range slices.Concat(builtinsBeside(b.opts.Commands), b.opts.Commands) {
 		if fixesCode := command.Run == nil && (command.Name == commandResolve || command.Name == commandFix); !fixesCode || b.whyNotResolve() == "" {
-			out.WriteString("| `@" + b.markers.Name + " " + command.Name + "` | " + b.markers.Filter.Line(command.Help, 200) + " |\n")
+			help := command.Help
+			if command.Run == nil {
+				help = b.inHostWords(help)
+			}
+			out.WriteString("| `@" + b.markers.Name + " " + command.Name + "` | " + b.markers.Filter.Line(help, 200) + " |\n")
 		}
 	}
 	out.WriteString("\nAnything else is a question, or a request in your own words. In one of my threads, just reply: \"fixed\" has it checked, and \"won't fix: REASON\" declines it.")

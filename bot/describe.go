@@ -11,7 +11,7 @@ import (
 
 func (r *run) describe(ctx context.Context) error {
 	if r.pr == nil {
-		return reviewkit.Errorf(reviewkit.ErrInvalid, "only a pull request can be described")
+		return reviewkit.Errorf(reviewkit.ErrInvalid, "only a %s can be described", reviewkit.TraitsOf(r.forge).PullRequestNoun)
 	}
 	if r.draft.Description == nil {
 		result, err := r.runner.Describe(ctx, *r.pr)
@@ -43,7 +43,7 @@ func (r *run) postDescription(ctx context.Context, result describe.Result) error
 	case err != nil:
 		return err
 	default:
-		r.brief = "I have added my text to this pull request's description."
+		r.brief = r.inHostWords("I have added my text to this pull request's description.")
 	}
 	return nil
 }

@@ -171,7 +171,7 @@ func (r *run) resumeFinished(ctx context.Context) (_ bool, err error) {
 		r.draft = draft{}
 		return false, nil
 	case !done.Kind.Exclusive():
-		note = "_This was written for " + ledger.ShortSHA(r.draft.Head) + ". The pull request has changed since._"
+		note = "_This was written for " + ledger.ShortSHA(r.draft.Head) + r.inHostWords(". The pull request has changed since._")
 	}
 	job := r.result.Job
 	r.result, r.job.Kind, r.brief = done.Result, done.Kind, done.Brief

@@ -18,6 +18,8 @@ type process struct {
 
 var errKilled = errors.New("killed")
 
+func (p process) Traits() reviewkit.Traits { return p.host.Traits() }
+
 func (p process) Discussion(ctx context.Context, req reviewkit.ConversationRequest) (reviewkit.Discussion, error) {
 	if err := p.before("Discussion", false); err != nil {
 		return reviewkit.Discussion{}, err
@@ -49,6 +51,14 @@ func (p process) Post(ctx context.Context, req reviewkit.PostRequest) (reviewkit
 func (p process) SubmitReview(ctx context.Context, req reviewkit.SubmitReviewRequest) (reviewkit.Review, error) {
 	if err := p.before("SubmitReview "+string(req.Verdict), true); err != nil {
 		return reviewkit.Review{}, err
+	}
+	if p.Traits().PartialReviews {
+		for started := range req.Comments {
+			if err := p.before("Start a thread", true); err != nil {
+				p.host.FailNextReview(started, err)
+				break
+			}
+		}
 	}
 	return p.host.SubmitReview(ctx, req)
 }

@@ -24,7 +24,19 @@ import (
 // TestLifeOfAPullRequest generates what people do to a pull request, and checks the
 // gate against an oracle after every step. For a long run, give it -rapid.checks
 // and -rapid.seed.
-func TestLifeOfAPullRequest(t *testing.T) {
+func TestLifeOfAPullRequest(t *testing.T) { checkLives(t, nil) }
+
+// TestLifeOnOtherHosts is the same where threads cannot be resolved, where that
+// changes on the way, and where a push resolves them.
+func TestLifeOnOtherHosts(t *testing.T) {
+	upgraded := likeGitea
+	upgraded.CannotResolve = false
+	checkLives(t, [][]reviewkit.Traits{{likeGitea}, {likeGitea, upgraded}, {likeGitLab}})
+}
+
+// checkLives draws one of hosts, whose traits before each step are any of those listed.
+func checkLives(t *testing.T, hosts [][]reviewkit.Traits) {
+	t.Helper()
 	if flag.Lookup("rapid.seed").Value.String() == "0" {
 		require.NoError(t, flag.Set("rapid.seed", "1"))
 	}
@@ -34,6 +46,12 @@ func TestLifeOfAPullRequest(t *testing.T) {
 			rapid.SampledFrom([]int{20, 20, 1}).Draw(t, "maxComments"),
 			rapid.Bool().Draw(t, "forgets"), rapid.Bool().Draw(t, "authorWrites"), rapid.Bool().Draw(t, "ignores"),
 		)
+		var host []reviewkit.Traits
+		if hosts != nil {
+			host = rapid.SampledFrom(hosts).Draw(t, "host")
+			w.forge.ThreadStore = w.forge.As("reviewkit")
+			w.forge.SetPermission("reviewkit", reviewkit.PermissionWrite)
+		}
 		var first code
 		for place := range first.places {
 			first.places[place] = rapid.SampledFrom([]content{empty, empty, faulty}).Draw(t, "first")
@@ -42,6 +60,9 @@ func TestLifeOfAPullRequest(t *testing.T) {
 		opened.Kind = reviewkit.ActivityOpened
 		next := step{name: "open", do: func() reviewkit.Activity { return opened }}
 		for range rapid.IntRange(1, 25).Draw(t, "steps") {
+			if host != nil {
+				w.forge.SetTraits(rapid.SampledFrom(host).Draw(t, "traits"))
+			}
 			switch rapid.SampledFrom([]string{"alone", "alone", "alone", "killed", "together"}).Draw(t, "how") {
 			case "alone":
 				w.runAlone(t, next)
@@ -138,8 +159,17 @@ func (w *world) toggleThread(t *rapid.T, login string, n int, resolve bool) revi
 		return reviewkit.Activity{}
 	}
 	thread := threads[n%len(threads)]
-	require.NoError(t, w.forge.As(login).Resolve(t.Context(), reviewkit.ResolveRequest{Conversation: w.pr.Conversation, ThreadID: thread.ID, Reopen: !resolve}))
-	if login == maintainer {
+	w.forge.ChangeThread(w.pr.Conversation, thread.ID, func(thread *reviewkit.Thread) {
+		thread.Resolved, thread.ResolvedByPush, thread.ResolvedBy = resolve, false, reviewkit.User{}
+		if resolve {
+			thread.ResolvedBy.Login = login
+		}
+	})
+	// Where a reply alone declines, opening the thread does not take that back.
+	declinedByReply := slices.ContainsFunc(thread.Comments, func(c reviewkit.Comment) bool {
+		return strings.HasPrefix(visible(c), "> Re:") && strings.Contains(visible(c), "I will not raise this again")
+	})
+	if login == maintainer && (resolve || !declinedByReply) {
 		w.declined[placeOf(thread)] = resolve
 	}
 	return reviewkit.Activity{Kind: reviewkit.ActivityThreadChanged, Conversation: w.pr.Conversation, Actor: reviewkit.User{Login: login}}
@@ -229,7 +259,15 @@ func (w *world) handle(ctx context.Context, s step, activity reviewkit.Activity,
 func (w *world) act(t *rapid.T, s step) reviewkit.Activity {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	before := w.head.code
 	activity := s.do()
+	if w.forge.Traits().MovesThreads {
+		for _, thread := range w.look(t).threads {
+			if place := placeOf(thread); !thread.Resolved && (before.places[place] != w.head.code.places[place] || before.edits != w.head.code.edits) {
+				w.forge.ChangeThread(w.pr.Conversation, thread.ID, resolveByPush(maintainer))
+			}
+		}
+	}
 	t.Logf("%s: head %.7s %v, model fails: %v", s.name, w.head.sha, w.head.code, s.modelFails)
 	return activity
 }

@@ -89,7 +89,7 @@ func (b *Bot) changeMemory(ctx context.Context, s *requestContext, req request) 
 	for _, lesson := range named {
 		forget.IDs = append(forget.IDs, lesson.ID)
 	}
-	again := "A pull request that is already reviewed needs `@" + s.Markers.Name + " review full` to show what was left out."
+	again := publish.InHostWords(s.Store, "A pull request that is already reviewed needs `@") + s.Markers.Name + " review full` to show what was left out."
 	return text.Paragraphs("Forgotten:", s.listLessons(named), again), memory.Forget(ctx, forget)
 }
 
@@ -143,7 +143,7 @@ func lessonsNamed(lessons []reviewkit.Lesson, req request) []reviewkit.Lesson {
 		return named
 	case m.ReplyTo != "" && fewWords.MatchString(phrase):
 		return where(func(l reviewkit.Lesson) bool {
-			return l.Conversation.Number == m.Conversation.Number && l.ReplyTo == m.ReplyTo
+			return l.Conversation.Number == m.Conversation.Number && l.Conversation.Issue == m.Conversation.Issue && l.ReplyTo == m.ReplyTo
 		})
 	}
 	return nil

@@ -96,11 +96,14 @@ func (b *Bot) permit(ctx context.Context, s *requestContext, activity reviewkit.
 	switch {
 	case err != nil:
 		own = Decision{Reason: "I could not look up your permission, so I cannot take the request."}
+		if errors.Is(err, reviewkit.ErrForbidden) {
+			own.Reason += " Whoever runs this bot must let its account do so: " + b.markers.Filter.Line(errors.Unwrap(err).Error(), maxBodyChars)
+		}
 		return own, own, err
 	case writer, isAuthor && authorMay, harmless && s.config.Access.Ask == config.AskAnyone:
 		own = Decision{Allow: true}
 	default:
-		own = Decision{Reason: "I only take requests from people with write access to this repository. A pull request's author may ask for `check`."}
+		own = Decision{Reason: b.inHostWords("I only take requests from people with write access to this repository. A pull request's author may ask for `check`.")}
 	}
 	decision, err = b.decide(ctx, Authorization{
 		Activity: activity, User: person, Kind: req.kind(), Command: req.commandName(), PullRequest: s.pr, Default: own,
@@ -158,12 +161,12 @@ func (b *Bot) immediateAnswer(s *requestContext, req request) (ledger.Tracking, 
 	case req.command == commandHelp:
 		return done, b.help()
 	case s.pr == nil:
-		return done, "`" + req.command + "` works on pull requests. Here I can answer questions."
+		return done, "`" + req.command + b.inHostWords("` works on pull requests. Here I can answer questions.")
 	case s.pr.Closed:
-		return done, "This pull request is closed. Reopen it first."
+		return done, b.inHostWords("This pull request is closed. Reopen it first.")
 	case req.command == commandPause:
 		done.Paused = new(true)
-		return done, "Paused. I will review this pull request only when asked, until `@" + b.markers.Name + " resume`."
+		return done, b.inHostWords("Paused. I will review this pull request only when asked, until `@") + b.markers.Name + " resume`."
 	case req.command == commandResume:
 		done.Paused = new(false)
 		return done, "Resumed. For a review now, comment `@" + b.markers.Name + " review`."

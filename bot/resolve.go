@@ -10,6 +10,7 @@ import (
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/config"
 	"github.com/reviewkit/reviewkit/internal/app/runner"
+	"github.com/reviewkit/reviewkit/internal/publish"
 	"github.com/reviewkit/reviewkit/internal/text"
 	"github.com/reviewkit/reviewkit/resolution/fixloop"
 )
@@ -115,7 +116,7 @@ func (r *run) describeResolve(result fixloop.Result) string {
 		explanation = r.markers.Filter.Markdown(result.Items[0].Explanation, maxBodyChars)
 	}
 	if result.Delivered && result.Superseding != nil {
-		ending = "I cannot push to the fork, so the fixes are in " + result.Superseding.Conversation.String() + "."
+		ending = "I cannot push to the fork, so the fixes are in " + publish.NameOn(r.forge, result.Superseding.Conversation) + "."
 	}
 	if result.CI == fixloop.CIFailed {
 		ending += " CI then failed."

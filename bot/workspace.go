@@ -7,6 +7,7 @@ import (
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/config"
 	"github.com/reviewkit/reviewkit/internal/app/runner"
+	"github.com/reviewkit/reviewkit/internal/publish"
 )
 
 func (r *run) withWorkspace(ctx context.Context, do func(context.Context) error) error {
@@ -33,7 +34,7 @@ func (r *run) open(ctx context.Context) (err error) {
 		return err
 	}
 	if r.job.Kind.Exclusive() && r.pr.Closed {
-		return reviewkit.Errorf(reviewkit.ErrConflict, "%s is closed: reopen it first", r.job.Conversation)
+		return reviewkit.Errorf(reviewkit.ErrConflict, "%s is closed: reopen it first", publish.NameOn(r.forge, r.job.Conversation))
 	}
 	r.workspace, err = r.opts.Open(ctx, Source{Repo: r.job.Conversation.Repo, PullRequest: r.pr, Commit: r.head()})
 	return err

@@ -24,6 +24,7 @@ const (
 type promptContext struct {
 	Request
 	markers ledger.Codec
+	host    reviewkit.Traits
 	ignore  glob.Set
 	// workspace and revision are where the read tools work. The revision is empty for an empty repository.
 	workspace *readable.Workspace
@@ -43,7 +44,7 @@ type promptContext struct {
 }
 
 func (e *Engine) gather(ctx context.Context, w publish.Writer, req Request) (*promptContext, error) {
-	m := &promptContext{Request: req, markers: w.Markers, ignore: e.ignore}
+	m := &promptContext{Request: req, markers: w.Markers, host: reviewkit.TraitsOf(w.Store), ignore: e.ignore}
 	conversation := reviewkit.ConversationRequest{Conversation: w.Conversation}
 	comments, err := w.Store.Comments(ctx, conversation)
 	if err != nil {

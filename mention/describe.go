@@ -56,11 +56,11 @@ func login(user reviewkit.User) string { return cmp.Or(user.Login, "A deleted us
 
 func (m *promptContext) subject() string {
 	if issue := m.Issue; issue != nil {
-		return fenced("Issue "+issue.Conversation.String()+". The tools read the default branch.", "description", fmt.Sprintf(
+		return fenced("Issue "+m.host.FullReference(issue.Conversation)+". The tools read the default branch.", "description", fmt.Sprintf(
 			"Title: %s\nAuthor: %s\n\n%s", markdown.Clean(issue.Title), login(issue.Author), text.Truncate(markdown.Clean(issue.Description), maxDescriptionBytes)))
 	}
 	pr := m.PullRequest
-	return fenced("Pull request "+pr.Conversation.String()+". The tools read its head.", "description", fmt.Sprintf(
+	return fenced("Pull request "+m.host.FullReference(pr.Conversation)+". The tools read its head.", "description", fmt.Sprintf(
 		"Title: %s\nAuthor: %s\nBranches: %s into %s\n\n%s", markdown.Clean(pr.Title), login(pr.Author),
 		text.Visible(pr.HeadBranch), text.Visible(pr.BaseBranch), text.Truncate(markdown.Clean(pr.Description), maxDescriptionBytes)))
 }
@@ -111,7 +111,7 @@ func (m *promptContext) threadList() string {
 	var lines []string
 	for i, thread := range m.threads {
 		comments := m.before(thread.Comments)
-		if thread.Resolved || m.isOwn(thread) || len(comments) == 0 || m.ignore.Match(thread.Path) || len(lines) == maxListedThreads {
+		if ledger.IsResolved(thread) || m.isOwn(thread) || len(comments) == 0 || m.ignore.Match(thread.Path) || len(lines) == maxListedThreads {
 			continue
 		}
 		line := fmt.Sprintf("Thread %d, on %s:%d\n%s", i+1, diffmap.FormatPath(thread.Path), thread.Line, text.Truncate(m.transcript(comments[:1]), maxPreviewBytes))

@@ -85,7 +85,11 @@ func (p publication) run(ctx context.Context) error {
 		return err
 	}
 	for _, judgement := range others {
-		if err := p.reply(ctx, known.Find(judgement.FindingID), judgement); err != nil {
+		e := known.Find(judgement.FindingID)
+		if err := p.session.ReopenAfterPush(ctx, e); err != nil {
+			return err
+		}
+		if err := p.reply(ctx, e, judgement); err != nil {
 			return err
 		}
 	}

@@ -24,16 +24,17 @@ func (j *job) readLinkedIssues(ctx context.Context) {
 	if !ok {
 		return
 	}
+	host := reviewkit.TraitsOf(j.history.store)
 	issues, err := reader.LinkedIssues(ctx, reviewkit.LinkedIssuesRequest{PullRequest: j.history.pr, Limit: maxIssues})
 	if err != nil {
-		j.warnings = append(j.warnings, "reviewed without an issue that the pull request closes: "+oneLine(err))
+		j.warnings = append(j.warnings, "reviewed without an issue that the "+host.PullRequestNoun+" closes: "+oneLine(err))
 	}
 	if issues = issues[:min(len(issues), maxIssues)]; len(issues) == 0 {
 		return
 	}
 	parts, room := []string{prompt("issues")}, maxIssueBytes
 	for i, issue := range issues {
-		content := text.Paragraphs(issue.Conversation.String()+": "+markdown.Clean(issue.Title), markdown.Clean(issue.Description))
+		content := text.Paragraphs(host.FullReference(issue.Conversation)+": "+markdown.Clean(issue.Title), markdown.Clean(issue.Description))
 		content = text.Truncate(j.markers.Filter.Redact(content), room/(len(issues)-i))
 		parts, room = append(parts, text.Fence("issue", content)), room-len(content)
 	}

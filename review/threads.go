@@ -8,6 +8,7 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/diffmap"
+	"github.com/reviewkit/reviewkit/internal/ledger"
 	"github.com/reviewkit/reviewkit/internal/markdown"
 	"github.com/reviewkit/reviewkit/internal/text"
 	"github.com/reviewkit/reviewkit/internal/words"
@@ -39,7 +40,7 @@ func (j *job) keepPeopleThreads() {
 	}
 	shown := byPath(j.change.shown)
 	for _, thread := range slices.Backward(j.history.threads) {
-		if _, reviewed := shown[thread.Path]; !reviewed || thread.Resolved || len(thread.Comments) == 0 || j.markers.Owns(thread.Comments[0]) {
+		if _, reviewed := shown[thread.Path]; !reviewed || ledger.IsResolved(thread) || len(thread.Comments) == 0 || j.markers.Owns(thread.Comments[0]) {
 			continue
 		}
 		if point := strings.Join(strings.Fields(markdown.Clean(thread.Comments[0].Body)), " "); point != "" {

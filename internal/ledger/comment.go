@@ -2,6 +2,8 @@ package ledger
 
 import (
 	"cmp"
+	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
@@ -15,17 +17,16 @@ const (
 	unverifiedNote     = "<sub>Not verified.</sub>"
 )
 
+// maxSuggestionOffset is that of [reviewkit.SuggestionsWithOffsets].
+const maxSuggestionOffset = 100
+
 // InlineComment renders the comment that starts an entry's thread.
 func (l *Ledger) InlineComment(e *Entry) reviewkit.InlineComment {
 	filter := l.Markers.Filter
 	parts := []string{badge(e.Severity) + ": **" + filter.Line(e.Title, maxTitleBytes) + "**", filter.Markdown(e.Body, maxCommentChars)}
 	// A suggestion is committed verbatim, so one that needs filtering is left out.
 	if e.Suggestion != "" && len(e.Suggestion) <= maxSuggestionBytes && filter.Redact(e.Suggestion) == e.Suggestion {
-		info := "suggestion"
-		if text.HasSlashCommand(e.Suggestion) {
-			info = "" // Such a block is indented, and a host might commit the indent.
-		}
-		parts = append(parts, text.CodeBlock(info, e.Suggestion))
+		parts = append(parts, suggestionBlock(reviewkit.TraitsOf(l.store), e.Finding))
 	}
 	if !e.Verified {
 		parts = append(parts, unverifiedNote)
@@ -36,11 +37,43 @@ func (l *Ledger) InlineComment(e *Entry) reviewkit.InlineComment {
 	}
 }
 
+// suggestionBlock renders a suggestion so that the host applies it to the finding's
+// lines, or else as code with the lines that it is for.
+func suggestionBlock(host reviewkit.Traits, finding reviewkit.Finding) string {
+	above := finding.Line - cmp.Or(finding.StartLine, finding.Line)
+	var info string
+	switch {
+	case host.Suggestions == reviewkit.SuggestionsOnRange && (above == 0 || !host.NoRanges):
+		info = "suggestion"
+	case host.Suggestions == reviewkit.SuggestionsWithOffsets && above <= maxSuggestionOffset:
+		info = fmt.Sprintf("suggestion:-%d+0", above)
+	case above == 0:
+		return fmt.Sprintf("Suggested in place of line %d:\n\n%s", finding.Line, text.CodeBlock("", finding.Suggestion))
+	default:
+		return fmt.Sprintf("Suggested in place of lines %d–%d:\n\n%s", finding.StartLine, finding.Line, text.CodeBlock("", finding.Suggestion))
+	}
+	if text.HasSlashCommand(finding.Suggestion) {
+		info = "" // Such a block is indented, and a host might commit the indent.
+	}
+	return text.CodeBlock(info, finding.Suggestion)
+}
+
+var suggestionFence = regexp.MustCompile("```suggestion(?::-\\d+\\+\\d+)?\n")
+
+// Regarding returns the line that says what a reply is about, for a host that may
+// show it apart from its thread. The link may be empty.
+func (c Codec) Regarding(title, link string) string {
+	if title = c.Filter.Line(title, maxTitleBytes); link != "" {
+		title = "[" + title + "](" + linkEscaper.Replace(link) + ")"
+	}
+	return "> Re: " + title
+}
+
 // bodyOf extracts a finding's body from the visible text of its comment.
 func bodyOf(visible string) string {
 	_, body, _ := strings.Cut(strings.ReplaceAll(visible, "\r\n", "\n"), "\n\n")
 	// The suggestion was checked for the lines of an earlier commit.
-	body = strings.ReplaceAll(body, "```suggestion\n", "```\n")
+	body = suggestionFence.ReplaceAllString(body, "```\n")
 	return strings.TrimSpace(strings.TrimSuffix(body, unverifiedNote))
 }
 

@@ -14,6 +14,10 @@ func (l *Ledger) SetBatch(entries []*Entry) {
 		ids = append(ids, e.ID)
 	}
 	batch := shortHash(strings.Join(ids, " "))
+	// The rest of a review that was cut off is still that review, whose findings are distinct.
+	if l.resumedBatch != "" && reviewkit.TraitsOf(l.store).PartialReviews {
+		batch = l.resumedBatch
+	}
 	for _, e := range entries {
 		e.batch = batch
 	}

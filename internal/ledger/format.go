@@ -106,8 +106,12 @@ type Proof struct {
 type Event struct {
 	Outcome Outcome `json:"outcome"`
 	Commit  string  `json:"commit"`
-	// HostRefused is set if the host refused to resolve or reopen the thread to match.
+	// HostRefused is set if the host refused to resolve or reopen the thread to match,
+	// or has no way to reopen it.
 	HostRefused bool `json:"stuck,omitempty"`
+	// ByReply is set if the reply alone closed the finding, as the bot cannot resolve
+	// threads on that host. That its thread is open then says nothing.
+	ByReply bool `json:"byReply,omitempty"`
 	// Answers is the ID of the comment that asked for this, if one did.
 	Answers string `json:"answers,omitempty"`
 	// ResolvedByBot is set if the bot was the thread's resolver then, or has seen the
@@ -193,6 +197,9 @@ type State struct {
 	// Dismissed holds the IDs of the latest reviews that the bot dismissed itself.
 	// If a person dismissed a verdict, the bot does not give it again.
 	Dismissed []string `json:"dismissed,omitempty"`
+	// Undismissed is the bot's latest verdict, if that no longer holds and the host
+	// refused to dismiss it.
+	Undismissed reviewkit.Verdict `json:"undismissed,omitempty"`
 	// Passed is the commit that has the all-clear, if one has.
 	Passed string `json:"passed,omitempty"`
 	// Stale is set while the summary says that the head is not the reviewed one.

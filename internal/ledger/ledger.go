@@ -22,6 +22,8 @@ type Ledger struct {
 	// RulesChanged is set by a caller that finds files which were skipped, and no
 	// longer would be.
 	RulesChanged bool
+	// PermissionRefusal is the host's latest refusal to tell a user's permission.
+	PermissionRefusal error
 
 	store reviewkit.ThreadStore
 	// pages holds the summary, at 0, and the comments that continue it.
@@ -39,6 +41,9 @@ type Ledger struct {
 	// head and mergeBase are set once the entries have been tracked to them.
 	head, mergeBase string
 	changes         *changes
+	// resumedBatch is that of the threads which an interrupted run started for the
+	// findings that were last reconciled.
+	resumedBatch string
 }
 
 // Read derives the ledger from a conversation.
@@ -118,7 +123,7 @@ func (l *Ledger) Permission(ctx context.Context, user reviewkit.User) (reviewkit
 	}
 	permission, err := l.store.Permission(ctx, reviewkit.PermissionRequest{Repo: l.Conversation.Repo, Login: user.Login})
 	if errors.Is(err, reviewkit.ErrForbidden) {
-		permission = ""
+		permission, l.PermissionRefusal = "", err
 	} else if err != nil {
 		return "", fmt.Errorf("asking for the permission of %s: %w", user.Login, err)
 	}

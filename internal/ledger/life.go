@@ -51,7 +51,7 @@ func (h life) state() reviewkit.FindingState {
 }
 
 func (h life) closedByBot() bool {
-	return h.threaded && h.last.Outcome.Closes() && !h.last.HostRefused
+	return h.threaded && h.last.Outcome.Closes() && !h.last.HostRefused && !h.last.ByReply
 }
 
 // overruled reports whether the thread was reopened after the bot closed it. An
@@ -65,7 +65,7 @@ func (h life) closedAsFixed() bool {
 	case h.overruled(), h.last.Outcome == OutcomeDeclined, h.last.Outcome == OutcomeBack && h.last.HostRefused:
 		return false
 	case h.last.Outcome == OutcomeFixed:
-		return !h.threaded || h.resolver != resolverNobody
+		return !h.threaded || h.last.ByReply || h.resolver != resolverNobody
 	}
 	return h.resolver == resolverBot || h.closing && h.resolver != resolverNobody && h.resolver != resolverOutsider
 }
@@ -115,7 +115,7 @@ func (e *Entry) ResolvedByWriter() bool { return e.resolver == resolverWriter }
 
 // SetResolved records that the bot has resolved or reopened the entry's thread.
 func (e *Entry) SetResolved(resolved bool) {
-	e.Thread.Resolved, e.resolver = resolved, resolverNobody
+	e.Thread.Resolved, e.Thread.ResolvedByPush, e.resolver = resolved, false, resolverNobody
 	if resolved {
 		e.resolver = resolverBot
 	}
@@ -147,13 +147,16 @@ func (e *Entry) closedOnlyBy(login string, tracked bool) bool {
 		!slices.ContainsFunc(logins, func(other string) bool { return !strings.EqualFold(other, login) })
 }
 
+// IsResolved reports whether someone resolved a thread. A push that did so is nobody's word.
+func IsResolved(thread reviewkit.Thread) bool { return thread.Resolved && !thread.ResolvedByPush }
+
 func (l *Ledger) resolverOf(ctx context.Context, e *Entry) (resolver, error) {
 	user, closedByBot := e.Thread.ResolvedBy, e.life().closedByBot()
 	wroteAsBot := slices.ContainsFunc(e.Thread.Comments, func(c reviewkit.Comment) bool {
 		return l.Markers.Owns(c) && strings.EqualFold(c.Author.Login, user.Login)
 	})
 	switch {
-	case !e.Thread.Resolved:
+	case !IsResolved(*e.Thread):
 		return resolverNobody, nil
 	case user.Login == "":
 		return resolverUnknown, nil

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -56,7 +57,9 @@ func (l *Ledger) Reconcile(findings []reviewkit.Finding) {
 		e := l.Find(f.ID)
 		own := e != nil && e.Origin == l.Markers.storedOrigin(NewOrigin(f, l.head, l.mergeBase)) && e.Title == l.Markers.stored(f.Title, maxTitleBytes)
 		if own && l.Suppresses(e) && !e.raisedBy(f) {
-			claimed[e], e.Reviewers = true, f.Reviewers
+			if claimed[e], e.Reviewers = true, f.Reviewers; e.round == l.State.Round+1 {
+				l.resumedBatch = cmp.Or(l.resumedBatch, e.batch)
+			}
 		}
 		return own && claimed[e]
 	})

@@ -38,6 +38,7 @@ func (l *Ledger) renderSummary(head string) string {
 	return text.Paragraphs(
 		"### "+l.Markers.Name+": "+l.Headline(head),
 		l.Caveat(head).Advice,
+		UndismissedWarning(l.State.Undismissed),
 		problems,
 		warnings,
 		listed,
@@ -49,6 +50,19 @@ func (l *Ledger) renderSummary(head string) string {
 		folded("Notes on "+ShortSHA(report.Head), report.Notes),
 		l.footer(),
 	)
+}
+
+// UndismissedWarning tells people about a verdict that the bot could not take back.
+// It is empty if the verdict is.
+func UndismissedWarning(verdict reviewkit.Verdict) string {
+	switch verdict {
+	case reviewkit.VerdictApprove:
+		return "> [!WARNING]\n> My earlier approval no longer holds, and I was not allowed to dismiss it. Do not merge on it: an administrator can dismiss it."
+	case reviewkit.VerdictRequestChanges:
+		return "> [!NOTE]\n> My earlier request for changes no longer holds, and I was not allowed to dismiss it. An administrator can."
+	default:
+		return ""
+	}
 }
 
 func (l *Ledger) renderContinuation(number int, entries []*Entry) string {
@@ -195,7 +209,11 @@ func (l *Ledger) footer() string {
 		parts = append(parts, "Commit "+ShortSHA(report.Head),
 			DescribeUsage(report.Usage))
 	}
-	parts = append(parts, "To ask again, comment `@"+l.Markers.Name+" review` or rerun the command", "Resolve a thread to decline it")
+	decline := "Resolve a thread to decline it"
+	if reviewkit.TraitsOf(l.store).CannotResolve {
+		decline = "To decline a finding, reply `won't fix` in its thread"
+	}
+	parts = append(parts, "To ask again, comment `@"+l.Markers.Name+" review` or rerun the command", decline)
 	if slices.ContainsFunc(l.Entries, (*Entry).hasOnlyItsID) {
 		parts = append(parts, "For a finding with an id, comment `@"+l.Markers.Name+" won't fix ID: REASON`")
 	}

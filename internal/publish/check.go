@@ -70,7 +70,7 @@ func (s *Session) withdrawChecks(ctx context.Context, commits []string) error {
 func (s *Session) checkOf(commit string, state reviewkit.CheckState, title string) reviewkit.CheckReport {
 	return reviewkit.CheckReport{
 		Repo: s.Conversation.Repo, Commit: commit, Name: s.Markers.Name, State: state,
-		Title: title, Summary: "The summary comment on " + s.Conversation.String() + " has the details.",
+		Title: title, Summary: "The summary comment on " + NameOn(s.Store, s.Conversation) + " has the details.",
 	}
 }
 

@@ -25,7 +25,7 @@ func (s *Session) Decline(ctx context.Context, d Declining) error {
 	e := s.Ledger.InThreadOf(d.Comment.ID)
 	if d.FindingID != "" {
 		if e = s.Ledger.Find(d.FindingID); e == nil {
-			return reviewkit.Errorf(reviewkit.ErrNotFound, "this pull request has no finding with the id %q", d.FindingID)
+			return reviewkit.Errorf(reviewkit.ErrNotFound, "this %s has no finding with the id %q", s.traits().PullRequestNoun, d.FindingID)
 		}
 	}
 	if e == nil {
@@ -48,7 +48,9 @@ func (s *Session) recordDecline(ctx context.Context, e *ledger.Entry, d Declinin
 		Reason: s.Markers.StoredReason(d.Reason), Withdrawn: d.Withdrawn,
 	}
 	for _, earlier := range e.ClosedBy() {
-		if strings.EqualFold(event.By, s.Ledger.Author) {
+		// Without a flag, the bot that was cut off after it resolved the thread looks like a writer.
+		maybeOwn := s.traits().NoBotFlag && e.Thread != nil && earlier != e.Last.By && earlier == e.Thread.Comments[0].Author.Login
+		if strings.EqualFold(event.By, s.Ledger.Author) && !maybeOwn {
 			event.By = earlier // The author's word does not replace another writer's.
 		}
 	}
@@ -56,5 +58,5 @@ func (s *Session) recordDecline(ctx context.Context, e *ledger.Entry, d Declinin
 	if d.Withdrawn {
 		reply = "Withdrawn."
 	}
-	return s.RecordEvent(ctx, e, event, strings.TrimSpace(reply+" I will not raise this again unless this code changes. "+s.teach(ctx, e, d)))
+	return s.RecordEvent(ctx, e, event, strings.TrimSpace(reply+" I will not raise this again unless this code changes. "+InHostWords(s.Store, s.teach(ctx, e, d))))
 }

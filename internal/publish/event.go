@@ -7,6 +7,7 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/text"
 )
 
 const maxRefusalChars = 400
@@ -25,6 +26,14 @@ func (s *Session) RecordEvent(ctx context.Context, e *ledger.Entry, event ledger
 	}
 	if event.HostRefused = refusal != ""; event.HostRefused {
 		reply += "\n\n" + refusal
+	}
+	if refusal == "" {
+		// A thread that is still not as the outcome wants is one that the bot has no way to change.
+		resolved := ledger.IsResolved(*e.Thread)
+		event.ByReply, event.HostRefused = event.Outcome.Closes() && !resolved, event.Outcome == ledger.OutcomeBack && resolved
+	}
+	if s.traits().CannotResolve {
+		reply = text.Paragraphs(s.Markers.Regarding(e.Title, e.URL), reply)
 	}
 	event.ResolvedByBot = e.ResolvedByBot() && event.Outcome.Closes()
 	// A refusal is reported once in a thread, and so is a fix. When the host stops
@@ -61,9 +70,9 @@ func (s *Session) syncThread(ctx context.Context, e *ledger.Entry, outcome ledge
 	if !closes && outcome != ledger.OutcomeBack {
 		return "", nil
 	}
-	// The bot takes a person's place as the resolver, so that it can tell later
-	// whether the thread has been reopened. Without the permission, it goes on.
-	if closes && e.ResolvedByPerson() && s.refusal == nil {
+	// The bot takes the place of a person or a push as the resolver, so that it can tell
+	// later whether the thread has been reopened. Without the permission, it goes on.
+	if closes && (e.ResolvedByPerson() || e.Thread.ResolvedByPush) && s.refusal == nil && !s.traits().CannotResolve {
 		switch err := s.Resolve(ctx, e.ThreadID, true); {
 		case err == nil:
 			e.SetResolved(false)
@@ -75,7 +84,7 @@ func (s *Session) syncThread(ctx context.Context, e *ledger.Entry, outcome ledge
 }
 
 func (s *Session) setResolved(ctx context.Context, e *ledger.Entry, resolved bool) (refusal string, _ error) {
-	if e.Thread.Resolved == resolved {
+	if e.Thread.Resolved == resolved || s.traits().CannotResolve {
 		return "", nil
 	}
 	verb := "reopen"
@@ -97,6 +106,15 @@ func (s *Session) setResolved(ctx context.Context, e *ledger.Entry, resolved boo
 	}
 	e.SetResolved(resolved)
 	return "", nil
+}
+
+// ReopenAfterPush reopens an entry's thread if a push resolved it, and the entry is
+// still open now that the head has been looked at.
+func (s *Session) ReopenAfterPush(ctx context.Context, e *ledger.Entry) (err error) {
+	if e.Thread != nil && e.Thread.ResolvedByPush && !e.State.Closed() && !s.Outcome.HeadMoved {
+		_, err = s.setResolved(ctx, e, false)
+	}
+	return err
 }
 
 // Refusal returns the host's refusal to resolve or reopen a thread, or nil.

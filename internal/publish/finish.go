@@ -126,7 +126,7 @@ func (s *Session) settle(ctx context.Context) error {
 	if err := s.changeVerdict(ctx, change); err != nil {
 		return err
 	}
-	state.Unfinished, state.Passed = false, passed
+	state.Unfinished, state.Passed, state.Undismissed = false, passed, s.undismissed().Verdict
 	pages := known.Pages(s.newest())
 	changed := pages[len(pages)-1].Changed()
 	if err := s.reportCheck(ctx, changed); err != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/diffmap"
 	"github.com/reviewkit/reviewkit/internal/ledger"
 	"github.com/reviewkit/reviewkit/internal/text"
 )
@@ -41,6 +42,12 @@ func (s *Session) Review(ctx context.Context, review ledger.Review, findings []r
 		return err
 	}
 	for _, e := range known.Entries {
+		// The others are left to the check, since the push may have fixed them.
+		if foundAgain := len(e.Reviewers) > 0; foundAgain {
+			if err := s.ReopenAfterPush(ctx, e); err != nil {
+				return err
+			}
+		}
 		if e.Raised() {
 			event := ledger.Event{Outcome: ledger.OutcomeRaised, Commit: s.pr.Change.Head, Severity: e.Severity}
 			if err := s.RecordEvent(ctx, e, event, known.RaisedReply(e)); err != nil {
@@ -92,6 +99,9 @@ func (s *Session) submitNewFindings(ctx context.Context, reported []*ledger.Entr
 	for _, e := range inline {
 		req.Comments = append(req.Comments, s.Ledger.InlineComment(e))
 	}
+	if err := s.place(ctx, req.Comments); err != nil {
+		return err
+	}
 	if s.policy.RequestChanges && slices.ContainsFunc(reported, isBlocking) {
 		own, err := s.ownReviews(ctx)
 		if err != nil {
@@ -104,7 +114,10 @@ func (s *Session) submitNewFindings(ctx context.Context, reported []*ledger.Entr
 	req.Body = fmt.Sprintf("%s in %s. The summary comment lists all that is open.",
 		text.Count(len(reported), "new finding"), ledger.ShortSHA(req.Commit))
 
-	marker := s.Ledger.ReviewMarker()
+	marker, partial := s.Ledger.ReviewMarker(), s.traits().PartialReviews
+	if partial {
+		s.noteStarted(inline) // Some may start even if the review fails.
+	}
 	for len(req.Comments) > 0 || req.Verdict != reviewkit.VerdictComment {
 		err := s.submitReview(ctx, marker, req)
 		switch {
@@ -114,10 +127,17 @@ func (s *Session) submitNewFindings(ctx context.Context, reported []*ledger.Entr
 		case errors.Is(err, reviewkit.ErrForbidden) && req.Verdict != reviewkit.VerdictComment:
 			s.noteRefusedVerdict(req.Verdict, err)
 			req.Verdict = reviewkit.VerdictComment
+			if req.Comments, err = s.unstarted(ctx, req.Comments); err != nil {
+				return err
+			}
 		case isRefusal(err) && !errors.Is(err, reviewkit.ErrForbidden):
 			// The host does not say which comment it refused, and may have kept
 			// the review's body. The verdict is tried alone only if it did not.
-			s.note("the findings are in the summary, because the review was refused", err)
+			what := "the findings are"
+			if partial {
+				what = "the findings that got no thread are"
+			}
+			s.note(what+" in the summary, because the review was refused", err)
 			kept, err := s.hasReview(ctx, func(r reviewkit.Review) bool { return s.Markers.Has(r.Comment, marker) })
 			if kept || err != nil || len(req.Comments) == 0 {
 				return err
@@ -126,6 +146,28 @@ func (s *Session) submitNewFindings(ctx context.Context, reported []*ledger.Entr
 		default:
 			return err
 		}
+	}
+	return nil
+}
+
+// place says where each comment is on both sides of the diff.
+func (s *Session) place(ctx context.Context, comments []reviewkit.InlineComment) error {
+	if len(comments) == 0 {
+		return nil
+	}
+	diff, err := s.workspace.Diff(ctx, reviewkit.DiffRequest{Base: s.pr.Change.Base, Head: s.pr.Change.Head, Omit: func(path string) bool {
+		return !slices.ContainsFunc(comments, func(c reviewkit.InlineComment) bool { return c.Path == path })
+	}})
+	if err != nil {
+		return fmt.Errorf("placing the findings in the diff: %w", err)
+	}
+	for i := range comments {
+		c := &comments[i]
+		file := reviewkit.FileDiff{OldPath: c.Path}
+		if at := slices.IndexFunc(diff.Files, func(f reviewkit.FileDiff) bool { return f.Path == c.Path }); at >= 0 {
+			file = diff.Files[at]
+		}
+		c.OldPath, c.Start, c.End = file.OldPath, diffmap.Position(file, c.Side, c.StartLine), diffmap.Position(file, c.Side, c.Line)
 	}
 	return nil
 }
@@ -146,7 +188,7 @@ func (s *Session) Reopen(ctx context.Context, back []*ledger.Entry) error {
 		state.Reopening = nil
 		for _, e := range back {
 			state.Closing.IDs = slices.DeleteFunc(state.Closing.IDs, func(id string) bool { return id == e.ID })
-			if e.Thread != nil && e.Thread.Resolved || e.HalfReopened() {
+			if e.Thread != nil && e.Thread.Resolved || e.Last.ByReply || e.HalfReopened() {
 				state.Reopening = append(state.Reopening, e.ID)
 			}
 		}

@@ -77,7 +77,7 @@ func (p Publisher) read(ctx context.Context, pr reviewkit.PullRequest) (*Session
 		return nil, err
 	}
 	if s.now.Closed {
-		return nil, reviewkit.Errorf(reviewkit.ErrConflict, "%s is closed, so nothing was posted: reopen it first", pr.Conversation)
+		return nil, reviewkit.Errorf(reviewkit.ErrConflict, "%s is closed, so nothing was posted: reopen it first", NameOn(p.Store, pr.Conversation))
 	}
 	if s.Ledger, err = ledger.Read(ctx, p.Store, p.Markers, pr.Conversation); err != nil {
 		return nil, err

@@ -133,6 +133,7 @@ func (s *Session) changeVerdict(ctx context.Context, change verdictChange) error
 			message = "No critical or important finding is open any more."
 		}
 		if err := s.dismiss(ctx, review.ID, message); isRefusal(err) {
+			s.done["undismissed "+review.ID] = true
 			s.note("could not dismiss an earlier review", err)
 		} else if err != nil {
 			return fmt.Errorf("dismissing an earlier review: %w", err)
@@ -151,6 +152,15 @@ func (s *Session) changeVerdict(ctx context.Context, change verdictChange) error
 		return nil
 	}
 	return err
+}
+
+// undismissed returns the review that the host counts as the bot's verdict, if it
+// refused to dismiss that one.
+func (s *Session) undismissed() reviewkit.Review {
+	if latest := latestVerdict(s.reviews); s.done["undismissed "+latest.ID] && latest.Verdict != reviewkit.VerdictDismissed {
+		return latest
+	}
+	return reviewkit.Review{}
 }
 
 func (s *Session) noteRefusedVerdict(verdict reviewkit.Verdict, refusal error) {

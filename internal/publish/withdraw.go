@@ -44,5 +44,19 @@ func (s *Session) dismissOldApprovals(ctx context.Context) error {
 		return err
 	}
 	old := slices.DeleteFunc(change.dismiss, func(review reviewkit.Review) bool { return review.Commit == s.newest() })
-	return errors.Join(s.changeVerdict(ctx, verdictChange{dismiss: old}), s.withdrawChecks(ctx, approvedCommits(old)))
+	return errors.Join(s.changeVerdict(ctx, verdictChange{dismiss: old}), s.withdrawChecks(ctx, approvedCommits(old)), s.warnOfUndismissed(ctx))
+}
+
+// warnOfUndismissed says once what the summary would, if there were one.
+func (s *Session) warnOfUndismissed(ctx context.Context) error {
+	review := s.undismissed()
+	if review.ID == "" {
+		return nil
+	}
+	marker := ledger.Marker{Kind: ledger.KindNotice, Key: ledger.KeyOf("undismissed " + review.ID)}
+	_, found, err := s.Find(ctx, "", marker)
+	if err == nil && !found {
+		_, err = s.Post(ctx, "", marker, ledger.UndismissedWarning(review.Verdict))
+	}
+	return err
 }

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reviewkit/reviewkit"
@@ -34,6 +35,19 @@ type Writer struct {
 
 func (w Writer) request() reviewkit.ConversationRequest {
 	return reviewkit.ConversationRequest{Conversation: w.Conversation}
+}
+
+// traits asks each time, since a host may claim more once it has answered.
+func (w Writer) traits() reviewkit.Traits { return reviewkit.TraitsOf(w.Store) }
+
+// InHostWords puts the host's word for a pull request into the program's own text.
+func InHostWords(store reviewkit.ThreadStore, s string) string {
+	return strings.ReplaceAll(s, "pull request", reviewkit.TraitsOf(store).PullRequestNoun)
+}
+
+// NameOn returns the words that link a conversation on the store's host.
+func NameOn(store reviewkit.ThreadStore, conversation reviewkit.Conversation) string {
+	return reviewkit.TraitsOf(store).FullReference(conversation)
 }
 
 // once calls write. If the outcome is unknown, it calls write again only after
@@ -126,12 +140,28 @@ func (w Writer) submit(ctx context.Context, marker ledger.Marker, req reviewkit.
 		review, err = w.Store.SubmitReview(ctx, req)
 		return err
 	}, func() (bool, error) {
-		return w.hasReview(ctx, func(r reviewkit.Review) bool {
+		found, err := w.hasReview(ctx, func(r reviewkit.Review) bool {
 			review = r
 			return w.Markers.Has(r.Comment, marker)
 		})
+		if !found && err == nil {
+			req.Comments, err = w.unstarted(ctx, req.Comments)
+		}
+		return found, err
 	})
 	return review, err
+}
+
+// unstarted returns those comments of a failed review that have no thread.
+func (w Writer) unstarted(ctx context.Context, comments []reviewkit.InlineComment) ([]reviewkit.InlineComment, error) {
+	if len(comments) == 0 || !w.traits().PartialReviews {
+		return comments, nil
+	}
+	threads, err := w.Store.Threads(ctx, w.request())
+	return slices.DeleteFunc(slices.Clone(comments), func(c reviewkit.InlineComment) bool {
+		marker, _ := w.Markers.Marker(reviewkit.Comment{Mine: true, Body: c.Body})
+		return slices.ContainsFunc(threads, func(t reviewkit.Thread) bool { return len(t.Comments) > 0 && w.Markers.Has(t.Comments[0], marker) })
+	}), err
 }
 
 func (w Writer) dismiss(ctx context.Context, reviewID, message string) error {

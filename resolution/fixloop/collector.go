@@ -22,6 +22,7 @@ type collector struct {
 	ignore  glob.Set
 	bots    []string
 	known   *ledger.Ledger
+	host    reviewkit.Traits
 	// places says, by a thread's ID, where the code of other people's threads now is.
 	places map[string]*ledger.Entry
 	// handled holds the keys of the feedback that an earlier run answered, and
@@ -99,6 +100,9 @@ func (c *collector) threadItem(thread reviewkit.Thread) (Item, []reviewkit.Comme
 	item := Item{Path: e.Path, Line: e.Line, URL: thread.Comments[0].URL, threadID: thread.ID}
 	if lines := strings.Split(thread.Hunk, "\n"); thread.Hunk != "" && !readable.MayHoldSecrets(thread.Path) {
 		item.Body = quoteOldCode(e, strings.Join(lines[max(len(lines)-max(maxHunkLines, thread.Line-thread.StartLine+1), 0):], "\n"))
+	}
+	if c.host.Suggestions == reviewkit.SuggestionsWithOffsets && slices.ContainsFunc(thread.Comments, func(c reviewkit.Comment) bool { return strings.Contains(c.Body, "suggestion:-") }) {
+		item.Body = text.Paragraphs(item.Body, `A "suggestion:-A+B" block replaces the thread's last line, the A lines above it and the B lines below it.`)
 	}
 	return item, thread.Comments
 }
@@ -180,7 +184,7 @@ func (c *collector) whyPassOver(ctx context.Context, comment reviewkit.Comment) 
 	// Whoever asks for a fix in a thread vouches for what they could read there.
 	case c.req.Instruction != nil && !isLate:
 		return "", nil
-	case author.Bot && slices.ContainsFunc(c.bots, func(login string) bool { return strings.EqualFold(login, author.Login) }):
+	case (author.Bot || c.host.NoBotFlag) && slices.ContainsFunc(c.bots, func(login string) bool { return strings.EqualFold(login, author.Login) }):
 		return "", nil
 	// Only a bot account gets this advice, because whoever is listed can write the bot's state.
 	case author.Bot && c.markers.Marked(comment.Body):
@@ -213,7 +217,7 @@ func (c *collector) finish() error {
 	found.passedOver = slices.Compact(found.passedOver)
 	if unknown && len(found.items) == 0 {
 		// The skipped comments may be from writers, so "nothing to change" could be false.
-		return reviewkit.Errorf(reviewkit.ErrForbidden, "the credential may not look up whose feedback counts: use one with write access to the repository")
+		return reviewkit.Errorf(reviewkit.ErrForbidden, "the credential may not look up whose feedback counts: use one with write access to the repository (%w)", c.known.PermissionRefusal)
 	}
 	return nil
 }

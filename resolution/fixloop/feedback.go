@@ -47,9 +47,9 @@ func (f feedbackReader) comments(ctx context.Context) ([]reviewkit.Comment, erro
 	pr := f.req.PullRequest
 	switch {
 	case pr.Closed:
-		return nil, reviewkit.Errorf(reviewkit.ErrConflict, "%s is closed: reopen it first", pr.Conversation)
+		return nil, reviewkit.Errorf(reviewkit.ErrConflict, "%s is closed: reopen it first", publish.NameOn(f.host, pr.Conversation))
 	case pr.HeadRepo == pr.Conversation.Repo && pr.HeadBranch == pr.BaseBranch:
-		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "%s has one branch as head and base", pr.Conversation)
+		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "%s has one branch as head and base", publish.NameOn(f.host, pr.Conversation))
 	}
 	return f.host.Comments(ctx, reviewkit.ConversationRequest{Conversation: pr.Conversation})
 }
@@ -98,7 +98,7 @@ func (f feedbackReader) readNew(ctx context.Context, comments []reviewkit.Commen
 		}
 	}
 	c := collector{
-		markers: f.markers, req: f.req, ignore: f.ignore, bots: f.bots, known: known, handled: handled,
+		markers: f.markers, req: f.req, ignore: f.ignore, bots: f.bots, known: known, host: reviewkit.TraitsOf(f.host), handled: handled,
 		answered: answeredKeys(f.markers, threads, comments), verdicts: verdicts, skipped: map[skippedAuthor]int{},
 	}
 	c.ci, _ = newCIReader(f.host, *pr, f.markers)
@@ -122,7 +122,7 @@ func (f feedbackReader) takes(thread reviewkit.Thread) bool {
 	case f.req.Instruction != nil:
 		return thread.Comments[0].ID == f.req.Instruction.ReplyTo
 	}
-	return !thread.Resolved && !f.markers.Owns(thread.Comments[0])
+	return !ledger.IsResolved(thread) && !f.markers.Owns(thread.Comments[0])
 }
 
 // answeredKeys returns the keys of the comments that the bot has finished answering.

@@ -30,6 +30,8 @@ type guard struct {
 	secrets           *redact.Redactor
 	// external is set if the fixer is not the built-in one, and adds a rule.
 	external bool
+	// host is set for each run.
+	host *hostPaths
 }
 
 func newGuard(opts Options) (guard, error) {
@@ -44,7 +46,7 @@ func newGuard(opts Options) (guard, error) {
 // whyProtected says why no fix may touch path, or returns "" if one may.
 func (g guard) whyProtected(path string) string {
 	switch name := diffmap.FormatPath(path); {
-	case g.protected.Match(strings.ToLower(path)) || pipelineFiles.Match(strings.ToLower(path)):
+	case g.protected.Match(strings.ToLower(path)) || pipelineFiles.Match(strings.ToLower(path)) || g.host.has(path):
 		return name + " is protected: the bot does not edit git's files, CI workflows or its own config"
 	case g.ignore.Match(path):
 		return name + " is ignored, so a change to it could not be reviewed"

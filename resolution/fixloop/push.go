@@ -37,7 +37,7 @@ func (p pusher) push(ctx context.Context, rec *record) error {
 	case err != nil:
 		return err
 	case now.Closed:
-		return stop("%s was closed, so nothing was pushed", pr.Conversation)
+		return stop("%s was closed, so nothing was pushed", publish.NameOn(p.host, pr.Conversation))
 	case now.Change.Head != pr.Change.Head && now.Change.Head != rec.Commit:
 		return reviewkit.Errorf(ErrHeadMoved, "someone pushed to %s meanwhile, so nothing was pushed", pr.HeadBranch)
 	}
@@ -96,8 +96,8 @@ func (p pusher) supersede(ctx context.Context, branch string) (superseding *revi
 		opened, err := p.host.OpenPullRequest(ctx, reviewkit.OpenPullRequestRequest{
 			Repo: pr.Conversation.Repo, HeadBranch: branch, BaseBranch: pr.BaseBranch, Title: filter.Redact(pr.Title),
 			Description: text.Paragraphs(
-				fmt.Sprintf("Supersedes #%d by @%s, whose commits are here unchanged. It adds fixes for the review feedback, "+
-					"which could not be pushed to the fork.", pr.Conversation.Number, pr.Author.Login),
+				fmt.Sprintf("Supersedes %s by @%s, whose commits are here unchanged. It adds fixes for the review feedback, "+
+					"which could not be pushed to the fork.", reviewkit.TraitsOf(p.host).Reference(pr.Conversation), pr.Author.Login),
 				filter.Markdown(markdown.WithoutGenerated(pr.Description), maxDescriptionBytes)),
 		})
 		if err == nil {

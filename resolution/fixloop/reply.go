@@ -31,6 +31,7 @@ func (r replier) run(ctx context.Context, rec record, result Result) error {
 	if err != nil {
 		return err
 	}
+	host := reviewkit.TraitsOf(r.writer.Store)
 	var findings []Item
 	for _, item := range result.Items {
 		closes := onThisPull && item.Outcome == OutcomeFixed && !item.Unconfirmed
@@ -38,7 +39,10 @@ func (r replier) run(ctx context.Context, rec record, result Result) error {
 		if closes && item.findingID != "" {
 			findings = append(findings, item)
 		} else if at >= 0 {
-			reply := describeOutcome(item, result.Superseding) + " " + r.writer.Markers.Filter.Markdown(item.Explanation, maxExplanationChars)
+			reply := describeOutcome(host, item, result.Superseding) + " " + r.writer.Markers.Filter.Markdown(item.Explanation, maxExplanationChars)
+			if host.CannotResolve {
+				reply, closes = r.writer.Markers.Regarding(item.Title, item.URL)+"\n\n"+reply, false
+			}
 			if err := r.replyIn(ctx, threads[at], "resolve."+rec.key, reply, closes); err != nil {
 				return err
 			}
@@ -57,6 +61,14 @@ func (r replier) replyIn(ctx context.Context, thread reviewkit.Thread, key, repl
 	if slices.ContainsFunc(thread.Comments, func(c reviewkit.Comment) bool { return r.writer.Markers.Has(c, marker) }) {
 		return nil
 	}
+	// The push may have resolved it, whatever came of the feedback.
+	if thread.ResolvedByPush {
+		if err := w.Resolve(ctx, thread.ID, true); err == nil {
+			thread.Resolved = false
+		} else if !errors.Is(err, reviewkit.ErrForbidden) {
+			return err
+		}
+	}
 	if closes && !thread.Resolved {
 		switch err := w.Resolve(ctx, thread.ID, false); {
 		case errors.Is(err, reviewkit.ErrForbidden):
@@ -69,10 +81,10 @@ func (r replier) replyIn(ctx context.Context, thread reviewkit.Thread, key, repl
 	return err
 }
 
-func describeOutcome(item Item, superseding *reviewkit.PullRequest) string {
+func describeOutcome(host reviewkit.Traits, item Item, superseding *reviewkit.PullRequest) string {
 	where := ledger.ShortSHA(item.Commit)
 	if superseding != nil {
-		where += ", in " + superseding.Conversation.String()
+		where += ", in " + host.FullReference(superseding.Conversation)
 	}
 	switch {
 	case item.Unconfirmed:

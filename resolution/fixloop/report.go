@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/ledger"
 	"github.com/reviewkit/reviewkit/internal/text"
 )
@@ -26,6 +27,7 @@ type report struct {
 	result  Result
 	markers ledger.Codec
 	record  record
+	host    reviewkit.Traits
 	// local is set if there is no pull request.
 	local bool
 	// notes are remarks from the fixer and about CI.
@@ -128,7 +130,7 @@ func (r report) headline() string {
 	case r.local:
 		title += "made " + commits
 	case result.Superseding != nil:
-		title += "the fixes are in " + result.Superseding.Conversation.String()
+		title += "the fixes are in " + r.host.FullReference(result.Superseding.Conversation)
 	case r.record.Branch != "":
 		title += "pushed " + commits + " to the branch " + text.CodeSpan(r.record.Branch)
 	default:

@@ -20,6 +20,7 @@ import (
 type run struct {
 	engine   *Engine
 	host     reviewkit.FixHost
+	paths    *hostPaths
 	req      Request
 	budget   *budget
 	progress *progress
@@ -54,7 +55,7 @@ func newRun(e *Engine, host reviewkit.FixHost, req Request) (*run, error) {
 		filter: e.markers.Filter, jobID: req.JobID, usage: budget.usage,
 	}
 	return &run{
-		engine: e, host: host, req: req, budget: budget, progress: progress,
+		engine: e, host: host, paths: &hostPaths{host: host}, req: req, budget: budget, progress: progress,
 		retry: retrier{clock: e.opts.Clock, progress: progress}, timeLeft: e.opts.Timeout, result: Result{CI: CINotWatched},
 	}, nil
 }
@@ -184,7 +185,7 @@ func (r *run) replay(ctx context.Context) (Result, error) {
 	err := r.retry.do(ctx, func() (err error) {
 		pr, err = r.host.PullRequest(ctx, reviewkit.ConversationRequest{Conversation: r.req.PullRequest.Conversation})
 		if err == nil && !pr.Closed && pr.Change.Head == r.req.Change.Head {
-			return reviewkit.Errorf(reviewkit.ErrUnavailable, "the branch has moved or was deleted, but the pull request does not show it")
+			return reviewkit.Errorf(reviewkit.ErrUnavailable, "the branch has moved or was deleted, but the %s does not show it", reviewkit.TraitsOf(r.host).PullRequestNoun)
 		}
 		return err
 	})
@@ -244,7 +245,7 @@ func (r *run) complete(result Result) Result {
 	result.Commits, result.Problems = append([]Commit{}, result.Commits...), append([]string{}, result.Problems...)
 	result.Unchecked = append([]string{}, r.verified.unchecked...)
 	result.Report = report{
-		result: result, markers: r.engine.markers, record: r.history.record, local: r.req.PullRequest == nil,
+		result: result, markers: r.engine.markers, record: r.history.record, local: r.req.PullRequest == nil, host: reviewkit.TraitsOf(r.host),
 		notes: slices.Concat(r.work.notes, result.ciNotes), unreviewed: r.verified.unreviewed,
 		tests: r.verified.tests,
 	}.markdown()

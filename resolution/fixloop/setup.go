@@ -85,7 +85,7 @@ func (s setup) checkAccess(ctx context.Context, conflicted bool) error {
 	if pr == nil {
 		return nil
 	}
-	access, err := s.host.PushAccess(ctx, reviewkit.RepoRequest{Repo: pr.Conversation.Repo})
+	access, err := s.policy.paths.pushAccess(ctx, pr.Conversation.Repo)
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (s setup) checkAccess(ctx context.Context, conflicted bool) error {
 	if !conflicted || !access.NoWorkflows {
 		return nil
 	}
-	bringsWorkflows, err := touchesDir(ctx, s.tree, reviewkit.DiffRequest{Base: pr.Change.Head, Head: pr.Change.Base}, workflowsDir+"/")
+	bringsWorkflows, err := touchesDir(ctx, s.tree, reviewkit.DiffRequest{Base: pr.Change.Head, Head: pr.Change.Base}, reviewkit.TraitsOf(s.host).CIPaths[0]+"/")
 	if bringsWorkflows {
 		return stop("merging the base would bring in workflow changes, which the credential may not push: merge it yourself, or grant the workflows permission")
 	}

@@ -17,10 +17,11 @@ type steps struct {
 
 func newSteps(r *run) steps {
 	e, opts, filter := r.engine, r.engine.opts, r.engine.markers.Filter
-	runner := &projectRunner{e.runner}
+	runner, guard := &projectRunner{e.runner}, e.guard
+	guard.host = r.paths
 	editor := editor{
-		tree: e.tree, runner: runner, guard: e.guard, retry: r.retry, progress: r.progress, external: opts.Fixer,
-		builtin:  builtinFixer{base: r.req.Change.Base, model: e.model, caller: r.budget.caller, guard: e.guard, filter: filter},
+		tree: e.tree, runner: runner, guard: guard, retry: r.retry, progress: r.progress, external: opts.Fixer,
+		builtin:  builtinFixer{base: r.req.Change.Base, model: e.model, caller: r.budget.caller, guard: guard, filter: filter},
 		material: material{workspace: e.tree, req: r.req, ignore: e.guard.ignore, rules: e.rules, language: opts.Language},
 	}
 	reviewer := reviewer{
@@ -34,12 +35,12 @@ func newSteps(r *run) steps {
 			req: r.req, ignore: e.guard.ignore, bots: opts.FeedbackBots,
 		},
 		setup: setup{
-			host: r.host, tree: e.tree, runner: runner, req: r.req, policy: newCIPolicy(e.tree, r.req, opts),
+			host: r.host, tree: e.tree, runner: runner, req: r.req, policy: newCIPolicy(e.tree, r.req, opts, r.paths),
 			configured: project{setup: opts.Setup, setupTimeout: opts.SetupTimeout, checks: opts.Checks, allowUnchecked: opts.AllowUnchecked},
 			filter:     filter, retry: r.retry, progress: r.progress,
 		},
 		triage:    triage{model: e.model, caller: r.budget.caller, logger: opts.Logger},
-		merger:    merger{tree: e.tree, change: r.req.Change, leaveBase: r.req.Instruction != nil, guard: e.guard, editor: editor, progress: r.progress},
+		merger:    merger{tree: e.tree, change: r.req.Change, leaveBase: r.req.Instruction != nil, guard: guard, editor: editor, progress: r.progress},
 		fixes:     feedbackFixer{req: r.req, editor: editor, reviewer: reviewer, progress: r.progress},
 		rounds:    rounds{limit: opts.MaxRounds, minSeverity: opts.MinSeverity, editor: editor, reviewer: reviewer, confirmer: confirmer, progress: r.progress},
 		committer: committer{tree: e.tree, req: r.req, model: e.model, caller: r.budget.caller, filter: filter, progress: r.progress},
@@ -49,7 +50,7 @@ func newSteps(r *run) steps {
 // newDelivery returns step 7 for a pull request.
 func newDelivery(r *run) delivery {
 	e, opts, pr := r.engine, r.engine.opts, *r.req.PullRequest
-	policy := newCIPolicy(e.tree, r.req, opts)
+	policy := newCIPolicy(e.tree, r.req, opts, r.paths)
 	writer := publish.Writer{Store: r.host, Markers: e.markers, Conversation: pr.Conversation, Clock: opts.Clock}
 	d := delivery{
 		head: pr.Change.Head, progress: r.progress,

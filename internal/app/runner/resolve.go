@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"strings"
 	"time"
 
@@ -95,7 +96,8 @@ func (r *Runner) isWritersCode(ctx context.Context, pr *reviewkit.PullRequest) b
 	if r.supersedes(pr) {
 		return false
 	}
-	owner, _, _ := strings.Cut(pr.HeadRepo, "/")
+	// A group's name may start with a login, so all of the name before the repository's counts.
+	owner := path.Dir(pr.HeadRepo)
 	if pr.Author.Login == "" || pr.HeadRepo != pr.Conversation.Repo && !strings.EqualFold(owner, pr.Author.Login) {
 		return false
 	}
