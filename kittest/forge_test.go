@@ -10,6 +10,12 @@ import (
 	"github.com/reviewkit/reviewkit/kittest"
 )
 
+var hostTraits = map[string]reviewkit.Traits{
+	"like GitHub": {},
+	"like Gitea":  {CannotResolve: true, NoRanges: true, Suggestions: reviewkit.SuggestionsNone},
+	"like GitLab": {MovesThreads: true, PartialReviews: true, SeparateNumbers: true, Suggestions: reviewkit.SuggestionsWithOffsets},
+}
+
 func newFixture(traits reviewkit.Traits) (kittest.Fixture, *kittest.Forge) {
 	const repo = "acme/web/shop"
 	forge := kittest.NewForge("reviewkit[bot]")

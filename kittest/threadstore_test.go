@@ -57,21 +57,9 @@ func TestThreadStoreConforms(t *testing.T) {
 		reviewkit.PullRequestFinder
 		reviewkit.CheckReporter
 	})(nil), store)
-	for name, traits := range hostTraits {
-		t.Run(name, func(t *testing.T) {
-			kittest.TestThreadStore(t, func(*testing.T, string, string) (reviewkit.ThreadStore, reviewkit.PullRequest) {
-				store, pr := openPullRequest()
-				store.SetTraits(traits)
-				return store, pr
-			})
-		})
-	}
-}
-
-var hostTraits = map[string]reviewkit.Traits{
-	"like GitHub": {},
-	"like Gitea":  {CannotResolve: true, NoRanges: true, Suggestions: reviewkit.SuggestionsNone},
-	"like GitLab": {MovesThreads: true, PartialReviews: true, SeparateNumbers: true, Suggestions: reviewkit.SuggestionsWithOffsets},
+	kittest.TestThreadStore(t, func(*testing.T, string, string) (reviewkit.ThreadStore, reviewkit.PullRequest) {
+		return openPullRequest()
+	})
 }
 
 func TestThreadStoreLeavesThreadsOfAFailedReviewOnlyIfReviewsArePartial(t *testing.T) {
