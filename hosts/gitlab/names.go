@@ -1,0 +1,127 @@
+package gitlab
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	gl "gitlab.com/gitlab-org/api/client-go/v3"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/hosts/hostkit"
+)
+
+const (
+	pathPart    = `\.?\w[\w.-]*`
+	projectPath = pathPart + `(?:/` + pathPart + `)+`
+)
+
+var (
+	repoPattern   = regexp.MustCompile(`^` + projectPath + `$`)
+	refPattern    = regexp.MustCompile(`^(` + projectPath + `)[!#]([1-9]\d{0,8})$`)
+	pagePattern   = regexp.MustCompile(`^(` + projectPath + `)(?:/-)?/merge_requests/([1-9]\d{0,8})(?:/.*|\.diff|\.patch)?$`)
+	commitPattern = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+)
+
+// ParseRef reads "group/project!7", "group/project#7", or the address of a merge request's
+// page on the client's host. Groups may be nested.
+func (c *Client) ParseRef(ref string) (reviewkit.Conversation, error) {
+	match := refPattern.FindStringSubmatch(strings.TrimSpace(ref))
+	if path, here := c.site.Path(ref); here {
+		match = pagePattern.FindStringSubmatch(path)
+	}
+	if match == nil {
+		return reviewkit.Conversation{}, invalid("%q names no merge request on %s; write group/project!7 or its page's address, or set %s",
+			withoutUser(ref), c.site, urlSetting)
+	}
+	number, err := strconv.Atoi(match[2])
+	return reviewkit.Conversation{Repo: match[1], Number: number}, err
+}
+
+// RepoOf returns the "group/project" of a git remote on the client's host.
+func (c *Client) RepoOf(remoteURL string) (string, error) {
+	path, here := c.site.Path(remoteURL)
+	if repo := strings.TrimSuffix(path, ".git"); here && repoPattern.MatchString(repo) {
+		return repo, nil
+	}
+	return "", invalid("the git remote %q is no project on %s; name the merge request as group/project!7, or set %s",
+		withoutUser(remoteURL), c.site, urlSetting)
+}
+
+// RepoByID returns the name of the project with GitLab's numeric ID.
+func (c *Client) RepoByID(ctx context.Context, id int64) (string, error) {
+	project, err := c.project(ctx, strconv.FormatInt(id, 10))
+	if err != nil {
+		return "", err
+	}
+	return project.PathWithNamespace, nil
+}
+
+func (c *Client) project(ctx context.Context, nameOrID string) (*gl.Project, error) {
+	return got(c.api.Projects.GetProject(nameOrID, nil, gl.WithContext(ctx))).to("read the project " + hostkit.Quote(nameOrID))
+}
+
+// Remote says where to fetch a merge request's commits: always from the target project.
+func (c *Client) Remote(pr reviewkit.PullRequest) reviewkit.Remote {
+	remote := c.RemoteOf(pr.Conversation.Repo, pr.Change.Base, pr.Change.Head)
+	remote.Refs = []string{fmt.Sprintf("refs/merge-requests/%d/head", pr.Conversation.Number)}
+	return remote
+}
+
+// RemoteOf says where to fetch commits of a project.
+func (c *Client) RemoteOf(repo string, commits ...string) reviewkit.Remote {
+	return reviewkit.Remote{
+		URL: c.page(repo) + ".git", Commits: commits,
+		Credentials: func(context.Context, bool) (reviewkit.Credentials, error) {
+			if !repoPattern.MatchString(repo) {
+				return reviewkit.Credentials{}, invalid("%q is not a project's name; write it as group/project", hostkit.Quote(repo))
+			}
+			return reviewkit.Credentials{Username: "oauth2", Password: c.token}, nil
+		},
+	}
+}
+
+// Link implements [reviewkit.Linker].
+func (c *Client) Link(req reviewkit.LinkRequest) string {
+	link := c.page(req.Repo + "/-/blob/" + req.Commit + "/" + req.Path)
+	// A rendered file, such as Markdown, shows its lines only with "plain".
+	switch {
+	case req.Line < 1:
+		return link
+	case req.StartLine > 0 && req.StartLine < req.Line:
+		return fmt.Sprintf("%s?plain=1#L%d-%d", link, req.StartLine, req.Line)
+	}
+	return fmt.Sprintf("%s?plain=1#L%d", link, req.Line)
+}
+
+func (c *Client) page(path string) string {
+	return c.site.String() + "/" + strings.ReplaceAll(url.PathEscape(path), "%2F", "/")
+}
+
+// pathOf is where a conversation is below its project, in the API and among the pages.
+func pathOf(conversation reviewkit.Conversation) string {
+	if conversation.Issue {
+		return "/issues/" + strconv.Itoa(conversation.Number)
+	}
+	return "/merge_requests/" + strconv.Itoa(conversation.Number)
+}
+
+// nameOf is a conversation's name in an error.
+func nameOf(conversation reviewkit.Conversation) string {
+	return hostkit.Quote(conversation.Repo) + reviewkit.Traits{PullRequestSign: "!"}.Reference(conversation)
+}
+
+func checkCommit(commit string) error {
+	if !commitPattern.MatchString(commit) {
+		return invalid("%q is not a commit's full SHA", hostkit.Quote(commit))
+	}
+	return nil
+}
+
+// withoutUser drops all before an address's last "@", where a token may be.
+func withoutUser(address string) string {
+	return hostkit.Quote(address[strings.LastIndex(address, "@")+1:])
+}
