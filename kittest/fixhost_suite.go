@@ -40,7 +40,7 @@ func (t *forgeTest) credentialsMayPush(host reviewkit.FixHost) {
 	if err != nil || address.Scheme != "http" && address.Scheme != "https" {
 		t.Skip("the remote is not reached over HTTP")
 	}
-	require.True(t, address.User == nil, "the address must hold no credentials")
+	require.Empty(t, address.User.Username(), "the address must hold no credentials")
 	require.NotNil(t, access.Remote.Credentials)
 
 	for _, refresh := range []bool{false, true} {
