@@ -173,7 +173,7 @@ func (db *database) migrate(ctx context.Context) error {
 }
 
 func (db *database) refuseNewer(ctx context.Context, table, column string, known int) error {
-	s := session{ctx, db}
+	s := session{ctx: ctx, conn: db}
 	if found, err := s.number(db.hasTable, table); err != nil || found == 0 {
 		return err
 	}

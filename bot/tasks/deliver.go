@@ -15,10 +15,15 @@ const (
 	maxBatch           = 256
 )
 
+// storedDelivery has a delivery's columns.
+type storedDelivery struct {
+	id, conversation, activity, parent string
+}
+
 // pendingDelivery is a delivery that is waiting to be written to the database.
 type pendingDelivery struct {
-	id, conversation, activity string
-	stored                     chan error
+	storedDelivery
+	stored chan error
 }
 
 // Deliver stores a delivery's activity, which is safe on disk once it returns nil.
@@ -30,14 +35,16 @@ func (q *Queue) Deliver(ctx context.Context, delivery reviewkit.Delivery) error 
 	switch {
 	case id == "" || len(id) > maxDeliveryIDBytes || strings.ContainsFunc(id, func(r rune) bool { return r < ' ' || r > '~' }):
 		return reviewkit.Errorf(reviewkit.ErrInvalid, "a delivery needs an ID of 1 to %d printable ASCII characters", maxDeliveryIDBytes)
-	case len(activity.Conversation.Repo) > maxRepoBytes:
-		return reviewkit.Errorf(reviewkit.ErrInvalid, "a repository's name may have at most %d bytes", maxRepoBytes)
+	case len(activity.Conversation.Repo) > maxRepoBytes || strings.Contains(activity.Conversation.Repo, hostSeparator):
+		return reviewkit.Errorf(reviewkit.ErrInvalid, "a repository's name may have at most %d bytes, and no tab", maxRepoBytes)
 	}
-	body, err := json.Marshal(activity)
-	if err != nil {
-		return reviewkit.Errorf(reviewkit.ErrInvalid, "cannot store the activity: %w", err)
+	body, err := encodeActivity(activity)
+	if err = cmp.Or(err, checkHost(activity.Host)); err != nil {
+		return err
 	}
-	a := &pendingDelivery{id: id, conversation: repoKey(activity.Conversation.String()), activity: string(body), stored: make(chan error, 1)}
+	a := &pendingDelivery{stored: make(chan error, 1), storedDelivery: storedDelivery{
+		id: q.keys.key(activity.Host, id), conversation: q.keys.repoKey(activity.Host, activity.Conversation.String()), activity: body,
+	}}
 	select {
 	case q.intake <- a:
 	case <-q.alive.Done():
@@ -51,6 +58,14 @@ func (q *Queue) Deliver(ctx context.Context, delivery reviewkit.Delivery) error 
 	case <-ctx.Done():
 		return unavailable(ctx.Err())
 	}
+}
+
+func encodeActivity(activity reviewkit.Activity) (string, error) {
+	body, err := json.Marshal(activity)
+	if err != nil {
+		return "", reviewkit.Errorf(reviewkit.ErrInvalid, "cannot store the activity: %w", err)
+	}
+	return string(body), nil
 }
 
 // storeDeliveries writes in one transaction all the deliveries that arrived during
@@ -85,15 +100,14 @@ func (q *Queue) storeBatch(batch []*pendingDelivery) {
 			return err
 		}
 		for i, a := range batch {
-			known, err := tx.number(`SELECT count(*) FROM deliveries d WHERE id = $1 AND status <> 'failed'
-				AND NOT EXISTS (SELECT 1 FROM tasks t WHERE t.id = d.task_id AND t.status = 'failed')`, a.id)
+			known, err := tx.isKnown(a.id)
 			switch {
-			case err != nil || known > 0:
+			case err != nil || known:
 			case freeSlots <= 0:
 				errs[i] = q.full()
 			default:
 				freeSlots--
-				err = tx.store(a)
+				err = tx.store(a.storedDelivery)
 			}
 			if err != nil {
 				return err
@@ -107,20 +121,32 @@ func (q *Queue) storeBatch(batch []*pendingDelivery) {
 	}
 }
 
+// isKnown reports whether a delivery waits to be accepted, or has been, with no failure
+// of itself, of what it expanded to or of their tasks.
+func (tx *writeTx) isKnown(id string) (bool, error) {
+	const failed = `(d.status = 'failed' OR EXISTS (SELECT 1 FROM tasks t WHERE t.id = d.task_id AND t.status = 'failed'))`
+	count, err := tx.number(`SELECT count(*) FROM deliveries d WHERE id = $1 AND (status = 'pending' OR NOT `+failed+`
+		AND NOT EXISTS (SELECT 1 FROM deliveries d WHERE d.parent <> '' AND d.parent = $1 AND `+failed+`))`, id)
+	return count > 0, err
+}
+
 // store inserts a delivery. A conversation's deliveries are accepted in order, so
 // only its oldest pending one has a River job.
-func (tx *writeTx) store(a *pendingDelivery) error {
+func (tx *writeTx) store(a storedDelivery) error {
 	ahead, err := tx.number(`SELECT coalesce(max(seq), 0) FROM deliveries WHERE status = 'pending' AND conversation = $1`, a.conversation)
 	if err != nil {
 		return err
 	}
-	err = tx.exec(`INSERT INTO deliveries (id, conversation, seq, status, activity, task_id, received_at) VALUES ($1, $2, $3, 'pending', $4, '', $5)
-		ON CONFLICT (id) DO UPDATE SET conversation = $2, seq = $3, status = 'pending', activity = $4, task_id = '', received_at = $5`,
-		a.id, a.conversation, ahead+1, a.activity, tx.now.UnixMilli())
 	if ahead == 0 {
 		tx.enqueue(queueJob{Do: doAccept, ID: a.id}, laneAccept)
 	}
-	return err
+	return tx.insert(a, ahead+1)
+}
+
+func (tx *writeTx) insert(a storedDelivery, seq int) error {
+	return tx.exec(`INSERT INTO deliveries (id, conversation, seq, status, activity, task_id, received_at, parent) VALUES ($1, $2, $3, 'pending', $4, '', $5, $6)
+		ON CONFLICT (id) DO UPDATE SET conversation = $2, seq = $3, status = 'pending', activity = $4, task_id = '', received_at = $5, parent = $6`,
+		a.id, a.conversation, seq, a.activity, tx.now.UnixMilli(), a.parent)
 }
 
 // freeSlots returns how many more deliveries and tasks may wait.

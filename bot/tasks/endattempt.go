@@ -27,7 +27,7 @@ func (tx *writeTx) endAttempt(r *record, cause error) error {
 		// The review has been published, so the new head gets a task of its own.
 		old := r.Job
 		if _, err := tx.add(bot.Job{
-			Version: old.Version, Kind: old.Kind, ParentID: old.ID, Conversation: old.Conversation, Head: old.Head,
+			Version: old.Version, Kind: old.Kind, ParentID: old.ID, Host: old.Host, Conversation: old.Conversation, Head: old.Head,
 			NoCheck: old.NoCheck, Capped: old.Capped, Logins: old.Logins,
 		}); err != nil {
 			return err

@@ -13,6 +13,7 @@ import (
 const (
 	kindCancelled   = "cancelled"
 	kindRateLimited = "rate-limited"
+	kindTimeout     = "timeout"
 	maxErrorBytes   = 2000
 )
 
@@ -25,7 +26,7 @@ type errorKind struct {
 // worker's Fail can still tell the user what to do.
 func errorKinds() []errorKind {
 	return []errorKind{
-		{kindCancelled, context.Canceled}, {"timeout", context.DeadlineExceeded},
+		{kindCancelled, context.Canceled}, {kindTimeout, context.DeadlineExceeded},
 		{"budget", llm.ErrBudget}, {"overflow", llm.ErrContextOverflow}, {"too-large", reviewkit.ErrTooLarge},
 		{kindRateLimited, reviewkit.ErrRateLimited}, {"unavailable", reviewkit.ErrUnavailable}, {"unknown-outcome", reviewkit.ErrUnknownOutcome},
 		{"unauthorized", reviewkit.ErrUnauthorized}, {"forbidden", reviewkit.ErrForbidden}, {"invalid", reviewkit.ErrInvalid},

@@ -132,7 +132,7 @@ func (q *Queue) callFail(l *lease) error {
 	}
 	ctx, cancel := context.WithTimeout(l.ctx, callTimeout)
 	defer cancel()
-	err = q.catchPanic(ctx, "the worker", func() error { return q.worker.Fail(ctx, r.Job, restoreError(r.ErrorKind, r.Task.Error)) })
+	err = q.callWorker(ctx, r.Job.Host, func() error { return q.worker.Fail(ctx, r.Job, restoreError(r.ErrorKind, r.Task.Error)) })
 	if err != nil {
 		q.opts.Logger.WarnContext(ctx, "could not post the final status", "task", r.Task.ID, "repo", r.Task.Repo, "pr", r.Task.Number, "error", err)
 		if again := l.tryAgain(err); again != nil {
@@ -163,6 +163,11 @@ func (tx *writeTx) markReported(id string) error {
 // backoff returns the delay before a retry, given the number of failures and the latest one.
 func (o Options) backoff(failures int, cause error) time.Duration {
 	return max(o.RetryDelay*time.Duration(min(failures*failures, maxDelay)), min(reviewkit.RetryAfter(cause), time.Hour))
+}
+
+// callWorker makes one of the worker's short calls, which all hosts have the same lanes for.
+func (q *Queue) callWorker(ctx context.Context, host string, call func() error) error {
+	return q.hostCalls.do(host, func() error { return q.catchPanic(ctx, "the worker", call) })
 }
 
 // catchPanic logs a panic in the user's code, which name describes, and returns it as an error.

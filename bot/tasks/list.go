@@ -22,9 +22,9 @@ const (
 )
 
 var (
-	// Both capture a repository and a number.
-	conversationName = regexp.MustCompile(`^([^#]*)#(\d{1,10})$`)
-	conversationURL  = regexp.MustCompile(`^https?://[^/]+/([^/]+/[^?#]+?)(?:/-)?/[a-z_-]+/(\d{1,10})(?:[/?#].*)?$`)
+	// Both capture a repository, what comes between, and a number.
+	conversationName = regexp.MustCompile(`^([^#!]*)([#!])(\d{1,10})$`)
+	conversationURL  = regexp.MustCompile(`^https?://[^/]+/([^/]+/[^?#]+?)((?:/-)?/[a-z_-]+/)(\d{1,10})(?:[/?#].*)?$`)
 
 	likeEscaper = strings.NewReplacer(`\`, `\\`, `%`, `\%`, `_`, `\_`)
 )
@@ -42,7 +42,7 @@ func (q *Queue) List(ctx context.Context, query bot.TaskQuery) (bot.TaskPage, er
 		return bot.TaskPage{}, reviewkit.Errorf(reviewkit.ErrInvalid, "the search is too long: use up to %d words", maxSearchWords)
 	}
 	limit := min(cmp.Or(query.Limit, defaultPage), maxPage)
-	var f filter
+	f := filter{keys: q.keys}
 	f.require("seq < " + f.arg(before))
 	f.requireFields(query)
 	for _, word := range words {
@@ -67,6 +67,7 @@ func (q *Queue) List(ctx context.Context, query bot.TaskQuery) (bot.TaskPage, er
 
 // filter is the WHERE clause of a list. Every value is an argument.
 type filter struct {
+	keys
 	conditions []string
 	args       []any
 }
@@ -88,12 +89,17 @@ func (f *filter) like(column, before, word, after string) string {
 func (f *filter) requireFields(query bot.TaskQuery) {
 	switch {
 	case query.Repo != "" && query.Number != 0:
-		f.require("repo_key = " + f.arg(repoKey(query.Repo)))
+		f.require("repo_key = " + f.arg(f.repoKey(query.Host, query.Repo)))
 	case query.Repo != "":
-		f.require("repo_key || '' = " + f.arg(repoKey(query.Repo)))
+		f.require("repo_key || '' = " + f.arg(f.repoKey(query.Host, query.Repo)))
+	case query.Host == "":
+	case query.Host == f.defaultHost:
+		f.require("NOT " + f.like("repo_key", "%", hostSeparator, "%"))
+	default:
+		f.require(f.like("repo_key", "", f.key(query.Host, ""), "%"))
 	}
 	if query.Number != 0 {
-		f.require("number = " + f.arg(query.Number))
+		f.require("number = " + f.arg(query.Number) + " AND issue = " + f.arg(query.Issue))
 	}
 	if query.Kind != "" {
 		f.require("kind = " + f.arg(string(query.Kind)))
@@ -110,10 +116,16 @@ func (f *filter) matches(word string) string {
 		named = conversationName.FindStringSubmatch(word)
 	}
 	if named != nil {
-		number, _ := strconv.ParseInt(named[2], 10, 64) // Ten digits fit.
+		number, _ := strconv.ParseInt(named[3], 10, 64) // Ten digits fit.
 		condition := "number = " + f.arg(number)
 		if named[1] != "" {
-			condition += " AND " + f.like("'/' || repo_key", "%/", named[1], "")
+			condition += " AND " + f.like("'/' || replace(repo_key, '"+hostSeparator+"', '/')", "%/", named[1], "")
+		}
+		switch named[2] {
+		case "!", "/-/merge_requests/":
+			condition += " AND NOT issue"
+		case "/-/issues/":
+			condition += " AND issue"
 		}
 		return condition
 	}
@@ -139,7 +151,7 @@ func (tx *writeTx) setTitle(r *record, title, url string) error {
 
 // inheritTitle gives a new task the title that its conversation last had, until its worker reads it.
 func (tx *writeTx) inheritTitle(r *record) error {
-	earlier, err := tx.records(`WHERE repo_key = $1 AND number = $2 AND title_key <> '' ORDER BY seq DESC LIMIT 1`, repoKey(r.Task.Repo), r.Task.Number)
+	earlier, err := tx.conversationTasks(r.Job.Host, r.Job.Conversation, `title_key <> '' ORDER BY seq DESC LIMIT 1`)
 	if err != nil || len(earlier) == 0 {
 		return err
 	}

@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"context"
+	"database/sql"
 	"encoding/json"
 
 	"github.com/reviewkit/reviewkit"
@@ -9,23 +10,34 @@ import (
 
 // Memory returns a memory that keeps lessons in the queue's database, for good.
 // Pass it to the bot.
-func (q *Queue) Memory() reviewkit.Memory { return memory{q} }
+func (q *Queue) Memory() reviewkit.Memory { return q.MemoryOf("") }
+
+// MemoryOf is [Queue.Memory] for the bot of one host.
+func (q *Queue) MemoryOf(host string) reviewkit.Memory { return memory{q, host} }
 
 // Lessons returns the lessons of every repository, newest first.
 func (q *Queue) Lessons(ctx context.Context) ([]reviewkit.Lesson, error) {
-	return q.selectLessons(ctx, "")
-}
-
-func (q *Queue) selectLessons(ctx context.Context, condition string, args ...any) ([]reviewkit.Lesson, error) {
-	lessons, err := collect(q.read(ctx), scanJSON[reviewkit.Lesson],
-		`SELECT lesson FROM lessons WHERE lesson <> ''`+condition+` ORDER BY created_at DESC, id`, args...)
+	lessons, err := collect(q.read(ctx), func(rows *sql.Rows, lesson *reviewkit.Lesson) error {
+		var key, body string
+		if err := rows.Scan(&key, &body); err != nil {
+			return err
+		}
+		err := json.Unmarshal([]byte(body), lesson)
+		lesson.Host, _ = q.keys.splitKey(key)
+		return err
+	}, `SELECT repo_key, lesson FROM lessons WHERE lesson <> '' ORDER BY created_at DESC, id`)
 	return lessons, unavailable(err)
 }
 
-type memory struct{ q *Queue }
+type memory struct {
+	q    *Queue
+	host string
+}
 
 func (m memory) Lessons(ctx context.Context, req reviewkit.LessonsRequest) ([]reviewkit.Lesson, error) {
-	return m.q.selectLessons(ctx, ` AND repo_key = $1`, repoKey(req.Repo))
+	lessons, err := collect(m.q.read(ctx), scanJSON[reviewkit.Lesson],
+		`SELECT lesson FROM lessons WHERE lesson <> '' AND repo_key = $1 ORDER BY created_at DESC, id`, m.q.keys.repoKey(m.host, req.Repo))
+	return lessons, unavailable(err)
 }
 
 func (m memory) Remember(ctx context.Context, req reviewkit.RememberRequest) error {
@@ -39,7 +51,7 @@ func (m memory) Remember(ctx context.Context, req reviewkit.RememberRequest) err
 	}
 	return m.q.write(ctx, func(tx *writeTx) error {
 		return tx.exec(`INSERT INTO lessons (repo_key, id, created_at, lesson) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
-			repoKey(lesson.Conversation.Repo), lesson.ID, lesson.CreatedAt.UnixMilli(), string(encoded))
+			tx.repoKey(m.host, lesson.Conversation.Repo), lesson.ID, lesson.CreatedAt.UnixMilli(), string(encoded))
 	})
 }
 
@@ -47,7 +59,7 @@ func (m memory) Forget(ctx context.Context, req reviewkit.ForgetRequest) error {
 	return m.q.write(ctx, func(tx *writeTx) error {
 		for _, id := range req.IDs {
 			if err := tx.exec(`INSERT INTO lessons (repo_key, id, created_at, lesson) VALUES ($1, $2, 0, '')
-				ON CONFLICT (repo_key, id) DO UPDATE SET lesson = ''`, repoKey(req.Conversation.Repo), id); err != nil {
+				ON CONFLICT (repo_key, id) DO UPDATE SET lesson = ''`, tx.repoKey(m.host, req.Conversation.Repo), id); err != nil {
 				return err
 			}
 		}

@@ -46,6 +46,8 @@ func (w waitState) mayWait() bool { return w.PaidRuns < maxPaidWaits }
 
 // outage is a service that is down. All instances share it.
 type outage struct {
+	// key is stored in the column service, and in a waiting task's waits_for.
+	key      string
 	service  reviewkit.Service
 	failures int
 	// probe is the task that may try the service, and probing is set while it does.
@@ -56,14 +58,17 @@ type outage struct {
 
 func (tx *writeTx) outages() ([]outage, error) {
 	return collect(tx.session, func(rows *sql.Rows, o *outage) error {
-		return rows.Scan(&o.service, &o.failures, &o.probe, &o.probeAt, &o.probing)
+		err := rows.Scan(&o.key, &o.failures, &o.probe, &o.probeAt, &o.probing)
+		_, service := tx.splitKey(o.key)
+		o.service = reviewkit.Service(service)
+		return err
 	}, `SELECT service, failures, probe, probe_at, EXISTS (SELECT 1 FROM tasks WHERE id = probe AND phase = 'held') FROM outages ORDER BY service`)
 }
 
 // setProbe gives a task a while to start, after which another is chosen.
-func (tx *writeTx) setProbe(service reviewkit.Service, id string) error {
+func (tx *writeTx) setProbe(o outage, id string) error {
 	return tx.exec(`UPDATE outages SET probe = $2, probe_at = $3 WHERE service = $1`,
-		string(service), id, tx.now.Add(tx.q.opts.RetryDelay+2*tx.q.opts.Poll).UnixMilli())
+		o.key, id, tx.now.Add(tx.q.opts.RetryDelay+2*tx.q.opts.Poll).UnixMilli())
 }
 
 // holdBack makes a task that is about to start wait instead, if a service that it
@@ -74,12 +79,13 @@ func (tx *writeTx) holdBack(r *record) (held bool, _ error) {
 		return false, err
 	}
 	outages = slices.DeleteFunc(outages, func(o outage) bool {
-		return o.service == reviewkit.ServiceModel && (r.Job.Kind == bot.JobRefresh || r.Job.Kind == bot.JobDecline || r.Job.Publishing)
+		return o.key != tx.serviceKey(r.Job, o.service) ||
+			o.service == reviewkit.ServiceModel && (r.Job.Kind == bot.JobRefresh || r.Job.Kind == bot.JobDecline || r.Job.Publishing)
 	})
 	// Once a probe is due, the first task to start is it. The chosen one may lack a worker.
 	if due := slices.IndexFunc(outages, func(o outage) bool { return o.probe != "" && !o.probing }); due >= 0 {
 		r.Task.Waiting = nil
-		return false, tx.setProbe(outages[due].service, r.Task.ID)
+		return false, tx.setProbe(outages[due], r.Task.ID)
 	}
 	if len(outages) == 0 {
 		r.Task.Waiting = nil
@@ -113,7 +119,7 @@ func (tx *writeTx) waitFor(r *record, service reviewkit.Service, delay time.Dura
 		w.NeedsNotice = true
 		tx.enqueue(queueJob{Do: doWait, ID: r.Task.ID}, laneFail)
 	}
-	if err := tx.exec(`UPDATE tasks SET waits_for = $2, wait_until = $3 WHERE id = $1`, r.Task.ID, string(service), w.Wait.Until.UnixMilli()); err != nil {
+	if err := tx.exec(`UPDATE tasks SET waits_for = $2, wait_until = $3 WHERE id = $1`, r.Task.ID, tx.serviceKey(r.Job, service), w.Wait.Until.UnixMilli()); err != nil {
 		return err
 	}
 	return tx.requeue(r, delay, "Waiting for the "+string(service)+", which is down or limiting requests")
@@ -135,11 +141,10 @@ func (tx *writeTx) noteServices(r *record, cause error) error {
 		return err
 	}
 	service, down := reviewkit.ServiceOf(cause)
-	// A host limits each installation apart, so the others need not hold back.
-	down = down && (service != reviewkit.ServiceHost || kindOf(cause) != kindRateLimited)
-	failures := 1
+	down = down && (service != reviewkit.ServiceHost || hostIsDown(cause))
+	key, failures := tx.serviceKey(r.Job, service), 1
 	for _, o := range outages {
-		switch again := down && o.service == service; {
+		switch again := down && o.key == key; {
 		case o.probe != r.Task.ID:
 			down = down && !again
 		case again:
@@ -147,7 +152,7 @@ func (tx *writeTx) noteServices(r *record, cause error) error {
 		case r.Counted.Models != "", cause == nil && o.service != reviewkit.ServiceModel:
 			err = tx.endOutage(o)
 		default:
-			err = tx.exec(`UPDATE outages SET probe = '', probe_at = 0 WHERE service = $1`, string(o.service))
+			err = tx.exec(`UPDATE outages SET probe = '', probe_at = 0 WHERE service = $1`, o.key)
 		}
 		if err != nil {
 			return err
@@ -157,14 +162,14 @@ func (tx *writeTx) noteServices(r *record, cause error) error {
 		return nil
 	}
 	delay := min(tx.q.opts.backoff(failures, cause), maxProbeDelay*tx.q.opts.RetryDelay)
-	tx.q.opts.Logger.WarnContext(tx.ctx, "a service is down, so tasks wait", "service", service, "error", cause)
+	tx.q.opts.Logger.WarnContext(tx.ctx, "a service is down, so tasks wait", "service", service, "host", r.Job.Host, "error", cause)
 	return tx.exec(`INSERT INTO outages (service, failures, probe, probe_at) VALUES ($1, $2, '', $3)
-		ON CONFLICT (service) DO UPDATE SET failures = $2, probe = '', probe_at = $3`, string(service), failures, tx.now.Add(delay).UnixMilli())
+		ON CONFLICT (service) DO UPDATE SET failures = $2, probe = '', probe_at = $3`, key, failures, tx.now.Add(delay).UnixMilli())
 }
 
 func (tx *writeTx) endOutage(o outage) error {
-	tx.q.opts.Logger.InfoContext(tx.ctx, "tasks no longer wait for a service", "service", o.service)
-	return tx.exec(`DELETE FROM outages WHERE service = $1`, string(o.service))
+	tx.q.opts.Logger.InfoContext(tx.ctx, "tasks no longer wait for a service", "service", o.key)
+	return tx.exec(`DELETE FROM outages WHERE service = $1`, o.key)
 }
 
 // followOutages fails the tasks that have waited too long, ends the outages that are
@@ -207,14 +212,14 @@ func (tx *writeTx) follow(o outage) error {
 	}
 	// Tasks take turns, so that one which always fails cannot keep the others waiting.
 	next, err := tx.text(`SELECT id FROM tasks WHERE waits_for <> '' AND waits_for = $1 AND phase = 'waiting' AND not_before <= $2
-		ORDER BY not_before, seq LIMIT 1`, string(o.service), tx.now.UnixMilli())
+		ORDER BY not_before, seq LIMIT 1`, o.key, tx.now.UnixMilli())
 	if err != nil {
 		return err
 	}
 	if next != "" {
-		return tx.setProbe(o.service, next)
+		return tx.setProbe(o, next)
 	}
-	if waiting, err := tx.text(`SELECT id FROM tasks WHERE waits_for <> '' AND waits_for = $1 LIMIT 1`, string(o.service)); err != nil || waiting != "" {
+	if waiting, err := tx.text(`SELECT id FROM tasks WHERE waits_for <> '' AND waits_for = $1 LIMIT 1`, o.key); err != nil || waiting != "" {
 		return err
 	}
 	return tx.endOutage(o)
@@ -244,7 +249,7 @@ func (q *Queue) callWait(l *lease) error {
 	if waiter, ok := q.worker.(Waiter); ok {
 		ctx, cancel := context.WithTimeout(l.ctx, noticeTimeout)
 		defer cancel()
-		if err := q.catchPanic(ctx, "the worker", func() error { return waiter.Wait(ctx, r.Job, r.Outage.Wait) }); err != nil {
+		if err := q.callWorker(ctx, r.Job.Host, func() error { return waiter.Wait(ctx, r.Job, r.Outage.Wait) }); err != nil {
 			q.opts.Logger.WarnContext(ctx, "could not say that a task waits", "task", r.Task.ID, "repo", r.Task.Repo, "pr", r.Task.Number, "error", err)
 		}
 	}

@@ -54,6 +54,10 @@ type Options struct {
 	DailyCost config.DailyCost
 	// Retention is how long ended tasks and deliveries are kept. The default is 30 days.
 	Retention time.Duration
+	// DefaultHost is the Host of the activities and tasks that name none, stored ones
+	// included. A queue that serves several hosts keeps their work, lessons, caps and
+	// outages apart. Once a database holds work, this must not change from one name to another.
+	DefaultHost string
 	// Logger defaults to one that discards.
 	Logger *slog.Logger
 	// OnEnd is called once for a task that has ended, on the instance that ended it.
@@ -88,7 +92,7 @@ func (o Options) withDefaults() (Options, error) {
 	case o.Poll < time.Millisecond || o.Poll > o.Lease/4:
 		return o, reviewkit.Errorf(reviewkit.ErrInvalid, "the queue's Poll is %s: use from 1ms to a quarter of its Lease", o.Poll)
 	}
-	return o, nil
+	return o, checkHost(o.DefaultHost)
 }
 
 // stopGrace is how long interrupted work gets to finish its tracking comment.
@@ -96,11 +100,13 @@ const stopGrace = 30 * time.Second
 
 // Queue keeps deliveries and tasks. It is safe for concurrent use.
 type Queue struct {
-	opts   Options
-	db     *database
-	river  *river.Client[*sql.Tx]
-	intake chan *pendingDelivery
-	health health
+	opts      Options
+	db        *database
+	river     *river.Client[*sql.Tx]
+	intake    chan *pendingDelivery
+	health    health
+	keys      keys
+	hostCalls hostCalls
 
 	// alive is cancelled by Close, and working when Stop's context ends.
 	alive, working   context.Context
@@ -131,6 +137,7 @@ func Open(ctx context.Context, databaseURL string, opts Options) (*Queue, error)
 		return nil, err
 	}
 	q := &Queue{opts: opts, db: db, intake: make(chan *pendingDelivery), leases: map[int64]*lease{}, attempts: map[string]*attempt{}}
+	q.keys, q.hostCalls = keys{opts.DefaultHost}, hostCalls{running: map[string]int{}, down: map[string]bool{}}
 	if q.river, err = q.newRiver(); err != nil {
 		_ = db.Close()
 		return nil, fmt.Errorf("setting up the queue: %w", err)

@@ -52,12 +52,14 @@ type record struct {
 	NeedsFail bool `json:"owesWord,omitempty"`
 }
 
-// repoKey ignores the case of a repository's name, as code hosts do.
-func repoKey(repo string) string { return strings.ToLower(repo) }
-
 // records returns the tasks selected by rest, the part of a query after the table's name.
 func (s session) records(rest string, args ...any) ([]record, error) {
-	return collect(s, scanJSON[record], `SELECT state FROM tasks `+rest, args...)
+	found, err := collect(s, scanJSON[record], `SELECT state FROM tasks `+rest, args...)
+	for i := range found {
+		host := s.hostOr(found[i].Job.Host)
+		found[i].Job.Host, found[i].Task.Host = host, host
+	}
+	return found, err
 }
 
 func (s session) record(id string) (*record, error) {
@@ -76,7 +78,8 @@ func (s session) record(id string) (*record, error) {
 // backlog does not wait behind a busy one. The takes_turns column marks the tasks
 // that run one at a time on a pull request.
 func (tx *writeTx) add(job bot.Job) (*record, error) {
-	repo, lane := repoKey(job.Conversation.Repo), laneOf(job.Kind)
+	job.Host = tx.hostOr(job.Host)
+	repo, lane := tx.repoKey(job.Host, job.Conversation.Repo), laneOf(job.Kind)
 	var seq, front, own int
 	err := tx.row(`SELECT (SELECT coalesce(max(seq), 0) + 1 FROM tasks),
 		(SELECT coalesce(min(round), 0) FROM tasks WHERE phase = 'waiting' AND lane = $1),
@@ -87,12 +90,12 @@ func (tx *writeTx) add(job bot.Job) (*record, error) {
 	job.ID, job.Posted = strings.ToLower(rand.Text()), bot.Posted{}
 	r := &record{Job: job, Seq: seq, Phase: phaseWaiting, Task: bot.Task{
 		ID: job.ID, Kind: job.Kind, Status: bot.TaskQueued, Repo: job.Conversation.Repo, Number: job.Conversation.Number,
-		ParentID: job.ParentID, CreatedAt: tx.now,
+		Host: job.Host, Issue: job.Conversation.Issue, ParentID: job.ParentID, CreatedAt: tx.now,
 	}}
-	err = tx.exec(`INSERT INTO tasks (seq, id, kind, repo_key, number, lane, takes_turns, round, created_at,
+	err = tx.exec(`INSERT INTO tasks (seq, id, kind, repo_key, number, lane, takes_turns, round, created_at, issue,
 			status, phase, not_before, reserved, owes_word, updated_at, state)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, '', '', 0, 0, FALSE, 0, '')`,
-		seq, job.ID, string(job.Kind), repo, job.Conversation.Number, lane, job.Kind.Exclusive(), max(front, own), tx.now.UnixMilli())
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, '', '', 0, 0, FALSE, 0, '')`,
+		seq, job.ID, string(job.Kind), repo, job.Conversation.Number, lane, job.Kind.Exclusive(), max(front, own), tx.now.UnixMilli(), job.Conversation.Issue)
 	if err != nil {
 		return nil, err
 	}
@@ -207,7 +210,8 @@ func (tx *writeTx) releaseNext() error {
 			continue
 		}
 		due, err := tx.records(`t WHERE phase = 'waiting' AND lane = $1 AND not_before <= $2 AND NOT (takes_turns AND EXISTS (
-				SELECT 1 FROM tasks e WHERE e.phase <> 'over' AND e.repo_key = t.repo_key AND e.number = t.number AND e.seq < t.seq AND e.takes_turns))
+				SELECT 1 FROM tasks e WHERE e.phase <> 'over' AND e.repo_key = t.repo_key AND e.number = t.number AND e.issue = t.issue
+					AND e.seq < t.seq AND e.takes_turns))
 			AND NOT EXISTS (SELECT 1 FROM outages o WHERE o.service = t.waits_for AND o.probe <> t.id)
 			ORDER BY round, seq LIMIT $3`, lane, tx.now.UnixMilli(), freeSlots)
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"github.com/reviewkit/reviewkit"
@@ -16,16 +17,19 @@ func (q *Queue) Create(ctx context.Context, request bot.TaskRequest) (bot.Task, 
 	switch kind, at := request.Kind, request.Conversation; {
 	case kind != bot.JobReview && kind != bot.JobCheck && kind != bot.JobResolve:
 		return bot.Task{}, reviewkit.Errorf(reviewkit.ErrInvalid, "taskType is %.40q: use review, check or resolve", kind)
-	case at.Repo == "" || len(at.Repo) > maxRepoBytes:
+	case at.Repo == "" || len(at.Repo) > maxRepoBytes || strings.Contains(at.Repo, hostSeparator):
 		return bot.Task{}, reviewkit.Errorf(reviewkit.ErrInvalid, "repo must name a repository, as owner/name")
 	case at.Number < 1:
 		return bot.Task{}, reviewkit.Errorf(reviewkit.ErrInvalid, "itemNumber must be the number of a pull request")
 	case request.ReviewTaskID != "" && kind != bot.JobResolve:
 		return bot.Task{}, reviewkit.Errorf(reviewkit.ErrInvalid, "reviewTaskId is only for a resolve: leave it out")
 	}
+	if err := checkHost(request.Host); err != nil {
+		return bot.Task{}, err
+	}
 	var r *record
 	err := q.write(ctx, func(tx *writeTx) (err error) {
-		job := bot.Job{Version: bot.JobVersion, Kind: request.Kind, Conversation: request.Conversation, Head: request.Head}
+		job := bot.Job{Version: bot.JobVersion, Kind: request.Kind, Host: request.Host, Conversation: request.Conversation, Head: request.Head}
 		if job.Kind == bot.JobResolve {
 			job.AskedAt = tx.now.UTC()
 			if err := tx.linkReview(&job, request.ReviewTaskID); err != nil {
@@ -49,7 +53,7 @@ func (q *Queue) Create(ctx context.Context, request bot.TaskRequest) (bot.Task, 
 // linkReview gives a resolve the findings of a review.
 func (tx *writeTx) linkReview(job *bot.Job, reviewID string) (err error) {
 	job.ParentID, err = tx.text(`SELECT id FROM tasks WHERE repo_key = $1 AND number = $2 AND kind = 'review' AND status = 'completed'
-		AND $3 IN ('', id) ORDER BY seq DESC LIMIT 1`, repoKey(job.Conversation.Repo), job.Conversation.Number, reviewID)
+		AND $3 IN ('', id) ORDER BY seq DESC LIMIT 1`, tx.repoKey(job.Host, job.Conversation.Repo), job.Conversation.Number, reviewID)
 	if err == nil && job.ParentID == "" && reviewID != "" {
 		return reviewkit.Errorf(reviewkit.ErrInvalid, "reviewTaskId %.80q is not a completed review of %s: name one, or leave it out", reviewID, job.Conversation)
 	}

@@ -17,6 +17,7 @@ import (
 
 // session runs statements, in a transaction or outside one.
 type session struct {
+	keys
 	ctx  context.Context
 	conn interface {
 		ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
@@ -25,7 +26,7 @@ type session struct {
 	}
 }
 
-func (q *Queue) read(ctx context.Context) session { return session{ctx, q.db} }
+func (q *Queue) read(ctx context.Context) session { return session{q.keys, ctx, q.db} }
 
 func (s session) exec(query string, args ...any) error {
 	_, err := s.conn.ExecContext(s.ctx, query, storable(args)...)
@@ -104,7 +105,7 @@ func (q *Queue) write(ctx context.Context, do func(*writeTx) error) error {
 		return unavailable(err)
 	}
 	defer func() { _ = sqlTx.Rollback() }()
-	tx := &writeTx{session: session{ctx, sqlTx}, q: q, sqlTx: sqlTx}
+	tx := &writeTx{session: session{q.keys, ctx, sqlTx}, q: q, sqlTx: sqlTx}
 	var now int64
 	if err := tx.row(q.db.begin).Scan(&now); err != nil {
 		return unavailable(err)
@@ -126,7 +127,7 @@ func (q *Queue) write(ctx context.Context, do func(*writeTx) error) error {
 		if task.Status == bot.TaskFailed {
 			level = slog.LevelError
 		}
-		q.opts.Logger.Log(ctx, level, "the task ended", "task", task.ID, "repo", task.Repo, "pr", task.Number,
+		q.opts.Logger.Log(ctx, level, "the task ended", "task", task.ID, "host", task.Host, "repo", task.Repo, "pr", task.Number,
 			"kind", task.Kind, "status", task.Status, "attempts", task.Attempts, "error", task.Error)
 		if q.opts.OnEnd != nil {
 			// The task has already ended, so a panic can only be logged.

@@ -69,7 +69,7 @@ func (tx *writeTx) share(r *record, daily dailyCap) (int64, error) {
 	for _, limit := range []struct {
 		amount      int64
 		repo, scope string
-	}{{daily.total, "", "all repositories"}, {daily.perRepository, repoKey(r.Task.Repo), r.Task.Repo}} {
+	}{{daily.total, "", "all repositories"}, {daily.perRepository, tx.repoKey(r.Job.Host, r.Task.Repo), r.Task.Repo}} {
 		if limit.amount == 0 {
 			continue
 		}
@@ -117,7 +117,7 @@ func (tx *writeTx) charge(r *record, total reviewkit.Usage) error {
 		calls = u.calls + $3, input_tokens = u.input_tokens + $4, cached_tokens = u.cached_tokens + $5,
 		cache_write_tokens = u.cache_write_tokens + $6, output_tokens = u.output_tokens + $7,
 		reasoning_tokens = u.reasoning_tokens + $8, cost = u.cost + $9, unpriced = u.unpriced OR $10`,
-		tx.now.Format(time.DateOnly), repoKey(r.Task.Repo), added.Calls, added.InputTokens, added.CachedTokens, added.CacheWriteTokens,
+		tx.now.Format(time.DateOnly), tx.repoKey(r.Job.Host, r.Task.Repo), added.Calls, added.InputTokens, added.CachedTokens, added.CacheWriteTokens,
 		added.OutputTokens, added.ReasoningTokens, cost, added.Cost.Unknown)
 }
 
@@ -128,6 +128,7 @@ func (q *Queue) Usage(ctx context.Context, since time.Time) ([]bot.DailyUsage, e
 		u := &d.Usage
 		var cost int64
 		err := rows.Scan(&d.Day, &d.Repo, &u.Calls, &u.InputTokens, &u.CachedTokens, &u.CacheWriteTokens, &u.OutputTokens, &u.ReasoningTokens, &cost, &u.Cost.Unknown)
+		d.Host, d.Repo = q.keys.splitKey(d.Repo)
 		u.Cost = u.Cost.Add(reviewkit.Cost{Dollars: fromBillionths(cost)})
 		return err
 	}, `SELECT day, repo_key, calls, input_tokens, cached_tokens, cache_write_tokens, output_tokens, reasoning_tokens, cost, unpriced
