@@ -117,6 +117,7 @@ func New(forge reviewkit.Forge, opts Options) (*Bot, error) {
 	if opts.Clock == nil {
 		opts.Clock = reviewkit.SystemClock{}
 	}
+	opts.Operator = opts.Operator.OnHost(reviewkit.TraitsOf(forge).Name)
 	if len(opts.Operator.ConfigPaths) == 0 {
 		opts.Operator.ConfigPaths = reviewkit.TraitsOf(forge).ConfigPaths
 	}

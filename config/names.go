@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -41,10 +42,13 @@ func checkUnspacedGlob(pattern string) error {
 	return checkNameGlob(pattern)
 }
 
+var hostPrefix = regexp.MustCompile(`^[A-Za-z]+:`)
+
 // checkRepoGlob refuses what would match no repository.
 func checkRepoGlob(pattern string) error {
-	if !strings.ContainsAny(pattern, "/*") || strings.Contains(pattern, ":") {
-		return fmt.Errorf(`%s matches no repository: write it like "acme/shop" or "acme/*"`, quote(pattern))
+	name := hostPrefix.ReplaceAllString(pattern, "")
+	if !strings.ContainsAny(name, "/*") || strings.Contains(name, ":") || name != pattern && name[0] == '/' {
+		return fmt.Errorf(`%s matches no repository: write it like "acme/shop", "acme/*" or "gitlab:acme/*"`, quote(pattern))
 	}
-	return checkUnspacedGlob(pattern)
+	return checkUnspacedGlob(name)
 }

@@ -3,6 +3,8 @@ package config
 import (
 	"cmp"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/reviewkit/reviewkit"
 )
@@ -14,7 +16,8 @@ type Operator struct {
 	// Mode is live if empty.
 	Mode Mode `json:"mode,omitempty" default:"live" validate:"oneof=off shadow live"`
 	// Repositories and Models are globs of owner/name and of provider/model. An
-	// empty list allows all.
+	// empty list allows all. A repository's glob may start with a host, as in
+	// "gitlab:acme/*": see [Operator.OnHost].
 	Repositories []string `json:"repositories,omitempty" validate:"dive,required,repoglob"`
 	Models       []string `json:"models,omitempty" validate:"dive,required,nameglob"`
 	// Defaults are what a repository's keys override, one by one. Nil means
@@ -80,6 +83,19 @@ type DailyCost struct {
 // AllowsRepo reports whether the bot may work on a repository, named as owner/name.
 func (o Operator) AllowsRepo(repo string) bool {
 	return len(o.Repositories) == 0 || matchesAny(o.Repositories, repo)
+}
+
+// OnHost returns the settings for one code host, such as "gitlab", in which the globs
+// that name that host apply. Those that name another match nothing. A bot calls it with
+// the Name of its host's [reviewkit.Traits].
+func (o Operator) OnHost(host string) Operator {
+	o.Repositories = slices.Clone(o.Repositories)
+	for i, pattern := range o.Repositories {
+		if named, rest, found := strings.Cut(pattern, ":"); found && strings.EqualFold(named, host) {
+			o.Repositories[i] = rest
+		}
+	}
+	return o
 }
 
 // CheckModel returns nil if a model, named as provider/model, may be called, and

@@ -201,3 +201,12 @@ func FuzzLoadOperator(f *testing.F) {
 		}
 	})
 }
+
+func TestARepositoryGlobCanBeForOneHost(t *testing.T) {
+	operator := mustLoadOperator(t, `{"repositories": ["acme/*", "GitLab:web/*"]}`)
+	assert.True(t, operator.OnHost("gitea").AllowsRepo("acme/sub/shop"))
+	assert.True(t, operator.OnHost("gitlab").AllowsRepo("web/sub/shop"))
+	assert.False(t, operator.OnHost("gitea").AllowsRepo("web/shop"))
+	assert.False(t, operator.AllowsRepo("web/shop"))
+	assert.False(t, mustLoadOperator(t, `{"repositories": ["gitlab:*"]}`).OnHost("github").AllowsRepo("acme/shop"))
+}

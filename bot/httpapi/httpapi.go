@@ -64,12 +64,12 @@ type Tasks interface {
 	Ping(ctx context.Context) error
 }
 
-// Options configure a handler. ReadWebhook and WebhookSecret are required.
+// Options configure a handler. It needs ReadWebhook and WebhookSecret, or else Hosts.
 type Options struct {
 	// ReadWebhook authenticates and parses a delivery, and bounds its size, as that
 	// of package ghclient does. [reviewkit.ErrUnauthorized] is answered 401,
 	// [reviewkit.ErrTooLarge] 413 and [reviewkit.ErrInvalid] 400. An activity with
-	// no Kind is not stored.
+	// no Kind is not stored, unless it is deferred.
 	ReadWebhook func(r *http.Request, secret string) (reviewkit.Delivery, error)
 	// WebhookSecret is passed to ReadWebhook.
 	WebhookSecret string
@@ -90,6 +90,14 @@ type Options struct {
 	// AllowRepo reports whether the API may start a task in a repository, or ask the
 	// code host about it. Nil allows all.
 	AllowRepo func(repo string) bool
+	// Hosts serves several code hosts. It replaces the fields above that a [Host] has.
+	Hosts []Host
+	// SenderOf returns the Key of the host that a delivery's headers claim. The delivery is
+	// checked against that host's secret alone. It may be nil if there is one host.
+	SenderOf func(header http.Header) string
+	// DefaultHost is the Key for a request that names none of several hosts. If no
+	// host has it, such a request is refused.
+	DefaultHost string
 	// Metrics, if set, answers GET /metrics.
 	Metrics http.Handler
 	// Logger gets the failures that are not the client's. Nil discards them.
@@ -102,11 +110,10 @@ type Options struct {
 }
 
 func (o Options) withDefaults() (Options, error) {
-	switch {
-	case o.ReadWebhook == nil:
-		return o, reviewkit.Errorf(reviewkit.ErrInvalid, "httpapi: Options.ReadWebhook is required")
-	case o.WebhookSecret == "":
-		return o, reviewkit.Errorf(reviewkit.ErrInvalid, "httpapi: Options.WebhookSecret is empty, so anyone could send events: set it to the webhook's secret")
+	var err error
+	switch o.Hosts, err = o.checkedHosts(); {
+	case err != nil:
+		return o, err
 	case o.PollInterval < 0 || o.ClientTimeout < 0:
 		return o, reviewkit.Errorf(reviewkit.ErrInvalid, "httpapi: Options.PollInterval and Options.ClientTimeout must not be negative")
 	case strings.ContainsFunc(o.Token, func(r rune) bool { return r <= ' ' || r > '~' }):
@@ -122,7 +129,7 @@ type server struct {
 	responder
 	tasks Tasks
 	opts  Options
-	stats *lru.Cache[reviewkit.HistoryRequest, cachedStats]
+	stats *lru.Cache[statsKey, cachedStats]
 }
 
 // New returns the handler of every route. It also works below a prefix, behind
@@ -139,7 +146,7 @@ func New(tasks Tasks, opts Options) (http.Handler, error) {
 		return nil, err
 	}
 	s := &server{responder: newResponder(opts), tasks: tasks, opts: opts}
-	s.stats, _ = lru.New[reviewkit.HistoryRequest, cachedStats](maxCachedStats) // Only a size below 1 fails.
+	s.stats, _ = lru.New[statsKey, cachedStats](maxCachedStats) // Only a size below 1 fails.
 	mux := http.NewServeMux()
 	for pattern, handler := range s.publicRoutes() {
 		mux.Handle(pattern, handler)
@@ -170,6 +177,7 @@ func (s *server) privateRoutes() map[string]http.HandlerFunc {
 		"POST /api/tasks/{id}/retry":  s.retryTask,
 		"GET /api/tasks/{id}/patch":   s.getPatch,
 		"GET /api/pull-request":       s.getPullRequest,
+		"GET /api/hosts":              s.getHosts,
 		"GET /api/stats":              s.getStats,
 		"GET /api/lessons":            s.getLessons,
 		"GET /api/usage":              s.getUsage,

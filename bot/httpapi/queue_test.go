@@ -105,7 +105,7 @@ func (q *queue) Create(_ context.Context, req bot.TaskRequest) (bot.Task, error)
 	now := time.Date(2026, 3, 9, 9, 7*len(q.tasks), 0, 0, time.UTC)
 	task := bot.Task{
 		ID: "t" + strconv.Itoa(len(q.tasks)+1), Kind: req.Kind, Status: bot.TaskQueued, Revision: 1,
-		Repo: req.Conversation.Repo, Number: req.Conversation.Number, ParentID: req.ReviewTaskID, CreatedAt: now, UpdatedAt: now,
+		Host: req.Host, Repo: req.Conversation.Repo, Number: req.Conversation.Number, ParentID: req.ReviewTaskID, CreatedAt: now, UpdatedAt: now,
 	}
 	q.tasks = append(q.tasks, task)
 	q.updates[task.ID] = []bot.TaskUpdate{{Revision: 1, Status: bot.TaskQueued}}

@@ -20,6 +20,11 @@ const (
 	maxCachedStats       = 64
 )
 
+type statsKey struct {
+	host string
+	reviewkit.HistoryRequest
+}
+
 type cachedStats struct {
 	stats  bot.Stats
 	readAt time.Time
@@ -42,8 +47,13 @@ func (s *server) getLessons(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	repo := r.URL.Query().Get("repo")
-	if repo != "" && !repoName.MatchString(repo) {
+	if repo != "" && !isRepoName(repo) {
 		s.fail(w, r, badField("repo", wantRepoName))
+		return
+	}
+	host, err := s.opts.readHostFilter(r)
+	if err != nil {
+		s.fail(w, r, err)
 		return
 	}
 	lessons, err := lister.Lessons(r.Context())
@@ -52,32 +62,32 @@ func (s *server) getLessons(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	elsewhere := func(lesson reviewkit.Lesson) bool {
-		return repo != "" && !strings.EqualFold(lesson.Conversation.Repo, repo)
+		return host != "" && lesson.Host != host || repo != "" && !strings.EqualFold(lesson.Conversation.Repo, repo)
 	}
 	s.reply(w, http.StatusOK, lessonsReply{neverNil(slices.DeleteFunc(slices.Clone(lessons), elsewhere))})
 }
 
 func (s *server) getStats(w http.ResponseWriter, r *http.Request) {
-	if s.opts.Stats == nil {
-		s.refuse(w, http.StatusNotFound, "this server does not count findings")
-		return
-	}
-	repo, repoErr := s.readAllowedRepo(r)
+	host, repo, repoErr := s.readAllowedRepo(r)
 	since, _, daysErr := readDays(r.URL.Query())
 	if err := cmp.Or(repoErr, daysErr); err != nil {
 		s.fail(w, r, err)
 		return
 	}
+	if host.Stats == nil {
+		s.refuse(w, http.StatusNotFound, "this server does not count findings")
+		return
+	}
 	req := reviewkit.HistoryRequest{Repo: repo, Since: since, Limit: maxStatsPullRequests}
-	cached, found := s.stats.Get(req)
+	cached, found := s.stats.Get(statsKey{host.Key, req})
 	if !found || time.Since(cached.readAt) > statsLifetime {
-		stats, err := s.opts.Stats(r.Context(), req)
+		stats, err := host.Stats(r.Context(), req)
 		if err != nil {
 			s.fail(w, r, err)
 			return
 		}
 		cached = cachedStats{stats, time.Now()}
-		s.stats.Add(req, cached)
+		s.stats.Add(statsKey{host.Key, req}, cached)
 	}
 	s.reply(w, http.StatusOK, cached.stats)
 }
@@ -93,7 +103,7 @@ type pullRequestReply struct {
 }
 
 func (s *server) getPullRequest(w http.ResponseWriter, r *http.Request) {
-	repo, repoErr := s.readAllowedRepo(r)
+	host, repo, repoErr := s.readAllowedRepo(r)
 	number, numberErr := readCount(r.URL.Query(), "itemNumber", maxItemNumber)
 	if numberErr == nil && number == 0 {
 		numberErr = badField("itemNumber", "is required")
@@ -101,7 +111,7 @@ func (s *server) getPullRequest(w http.ResponseWriter, r *http.Request) {
 	var pr reviewkit.PullRequest
 	err := cmp.Or(repoErr, numberErr)
 	if err == nil {
-		pr, err = s.findPullRequest(r.Context(), reviewkit.Conversation{Repo: repo, Number: number})
+		pr, err = host.findPullRequest(r.Context(), reviewkit.Conversation{Repo: repo, Number: number})
 	}
 	if err != nil {
 		s.fail(w, r, err)
@@ -111,28 +121,23 @@ func (s *server) getPullRequest(w http.ResponseWriter, r *http.Request) {
 }
 
 // findPullRequest returns the zero value on a server that cannot look one up.
-func (s *server) findPullRequest(ctx context.Context, conversation reviewkit.Conversation) (reviewkit.PullRequest, error) {
-	if s.opts.FindPullRequest == nil {
+func (h Host) findPullRequest(ctx context.Context, conversation reviewkit.Conversation) (reviewkit.PullRequest, error) {
+	if h.FindPullRequest == nil {
 		return reviewkit.PullRequest{}, nil
 	}
-	pr, err := s.opts.FindPullRequest(ctx, reviewkit.ConversationRequest{Conversation: conversation})
+	pr, err := h.FindPullRequest(ctx, reviewkit.ConversationRequest{Conversation: conversation})
 	if errors.Is(err, reviewkit.ErrNotFound) {
 		err = badField("itemNumber", "does not match a pull request that this server can read")
 	}
 	return pr, err
 }
 
-func (s *server) readAllowedRepo(r *http.Request) (string, error) {
+// readAllowedRepo returns the repository that a request asks its host about.
+func (s *server) readAllowedRepo(r *http.Request) (Host, string, error) {
+	host, err := s.opts.hostFor(r.URL.Query().Get("host"))
+	if err != nil {
+		return Host{}, "", err
+	}
 	repo := r.URL.Query().Get("repo")
-	if !repoName.MatchString(repo) {
-		return "", badField("repo", wantRepoName)
-	}
-	return repo, s.checkAllowed(repo)
-}
-
-func (s *server) checkAllowed(repo string) error {
-	if s.opts.AllowRepo != nil && !s.opts.AllowRepo(repo) {
-		return reviewkit.Errorf(reviewkit.ErrForbidden, "the repository %s is not allowed on this server: ask its operator to add it", repo)
-	}
-	return nil
+	return host, repo, host.checkRepo(repo)
 }

@@ -22,12 +22,13 @@ import (
 const (
 	maxBodyBytes   = 64 << 10
 	maxSearchBytes = 1000
+	maxRepoBytes   = 300
 	maxPageSize    = 200
 	maxItemNumber  = math.MaxInt32
 )
 
 var (
-	repoName = regexp.MustCompile(`^\w[\w.-]{0,99}/\.{0,2}[\w-][\w.-]{0,99}$`)
+	repoName = regexp.MustCompile(`^\w[\w.-]*(?:/\.{0,2}[\w-][\w.-]*)+$`)
 	fullSHA  = regexp.MustCompile(`^(?:[0-9a-fA-F]{40}|[0-9a-fA-F]{64})$`)
 	// printableID matches an ID or a cursor that is safe to pass to any database.
 	printableID = regexp.MustCompile(`^[ -~]{0,512}$`)
@@ -35,7 +36,10 @@ var (
 
 const wantRepoName = `must have the form "owner/name"`
 
+func isRepoName(repo string) bool { return len(repo) <= maxRepoBytes && repoName.MatchString(repo) }
+
 type createRequest struct {
+	Host       string      `json:"host"`
 	RepoID     int64       `json:"repoId"`
 	Repo       string      `json:"repo"`
 	ItemNumber int         `json:"itemNumber"`
@@ -76,7 +80,7 @@ func explainJSON(err error) error {
 	// Package json has no type for this error.
 	var unknown string
 	if _, scanErr := fmt.Sscanf(fmt.Sprint(err), "json: unknown field %q", &unknown); scanErr == nil {
-		return badField(unknown, "is not a field here: use repo or repoId, itemNumber, taskType, params.reviewTaskId and params.head")
+		return badField(unknown, "is not a field here: use host, repo or repoId, itemNumber, taskType, params.reviewTaskId and params.head")
 	}
 	return &requestError{Message: "the body must be one JSON object"}
 }
@@ -89,7 +93,7 @@ func (req createRequest) validate() error {
 		return badField("repoId", "cannot be used with repo: send one of them")
 	case req.RepoID < 0:
 		return badField("repoId", "must be positive")
-	case req.Repo != "" && !repoName.MatchString(req.Repo):
+	case req.Repo != "" && !isRepoName(req.Repo):
 		return badField("repo", wantRepoName)
 	case req.ItemNumber < 1 || req.ItemNumber > maxItemNumber:
 		return badField("itemNumber", "must be the number of a pull request")
@@ -114,16 +118,19 @@ func readTaskQuery(values url.Values) (bot.TaskQuery, error) {
 		Status: bot.TaskStatus(values.Get("status")),
 		Search: values.Get("q"),
 		After:  values.Get("after"),
+		Issue:  values.Get("issue") == "true",
 	}
 	kinds := []bot.JobKind{"", bot.JobReview, bot.JobCheck, bot.JobResolve, bot.JobQuestion, bot.JobDecline, bot.JobReply, bot.JobDescribe, bot.JobRefresh, bot.JobCommand}
 	statuses := []bot.TaskStatus{"", bot.TaskQueued, bot.TaskRunning, bot.TaskCompleted, bot.TaskFailed, bot.TaskCancelled}
 	switch {
-	case query.Repo != "" && !repoName.MatchString(query.Repo):
+	case query.Repo != "" && !isRepoName(query.Repo):
 		return query, badField("repo", wantRepoName)
 	case !slices.Contains(kinds, query.Kind):
 		return query, badField("taskType", "must be review, check, resolve, question, decline, reply, describe, refresh or command")
 	case !slices.Contains(statuses, query.Status):
 		return query, badField("status", "must be queued, running, completed, failed or cancelled")
+	case !slices.Contains([]string{"", "true", "false"}, values.Get("issue")):
+		return query, badField("issue", "must be true or false")
 	case len(query.Search) > maxSearchBytes:
 		return query, badField("q", "must be at most "+strconv.Itoa(maxSearchBytes)+" bytes")
 	case !printableID.MatchString(query.After):

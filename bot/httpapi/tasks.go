@@ -24,19 +24,24 @@ func (s *server) createTask(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, err)
 		return
 	}
-	repo, err := s.repoOf(r.Context(), req)
+	host, err := s.opts.hostFor(req.Host)
+	if err != nil {
+		s.fail(w, r, err)
+		return
+	}
+	repo, err := host.repoOf(r.Context(), req)
 	if err != nil {
 		s.fail(w, r, err)
 		return
 	}
 	conversation := reviewkit.Conversation{Repo: repo, Number: req.ItemNumber}
-	head, err := s.headOf(r.Context(), req, conversation)
+	head, err := host.headOf(r.Context(), req, conversation)
 	if err != nil {
 		s.fail(w, r, err)
 		return
 	}
 	task, err := s.tasks.Create(r.Context(), bot.TaskRequest{
-		Kind: req.TaskType, Conversation: conversation, ReviewTaskID: req.Params.ReviewTaskID, Head: head,
+		Kind: req.TaskType, Host: host.Key, Conversation: conversation, ReviewTaskID: req.Params.ReviewTaskID, Head: head,
 	})
 	// Every other field has been validated, so the error is about the review's ID.
 	if req.Params.ReviewTaskID != "" && (errors.Is(err, reviewkit.ErrInvalid) || errors.Is(err, reviewkit.ErrNotFound)) {
@@ -51,34 +56,37 @@ func (s *server) createTask(w http.ResponseWriter, r *http.Request) {
 }
 
 // repoOf returns the name of the repository that req means, if it is allowed.
-func (s *server) repoOf(ctx context.Context, req createRequest) (string, error) {
+func (h Host) repoOf(ctx context.Context, req createRequest) (string, error) {
 	repo := req.Repo
 	if repo == "" {
-		if s.opts.FindRepo == nil {
+		if h.FindRepo == nil {
 			return "", badField("repoId", "cannot be looked up by this server: send repo")
 		}
 		var err error
-		if repo, err = s.opts.FindRepo(ctx, req.RepoID); errors.Is(err, reviewkit.ErrNotFound) {
+		if repo, err = h.FindRepo(ctx, req.RepoID); errors.Is(err, reviewkit.ErrNotFound) {
 			return "", badField("repoId", "does not match a repository that this server can read")
 		} else if err != nil {
 			return "", err
 		}
 	}
-	return repo, s.checkAllowed(repo)
+	return repo, h.checkRepo(repo)
 }
 
 // headOf returns the commit that a resolve is requested for. It is looked up now and
 // not when the task runs, since an outsider could push in between.
-func (s *server) headOf(ctx context.Context, req createRequest, conversation reviewkit.Conversation) (string, error) {
+func (h Host) headOf(ctx context.Context, req createRequest, conversation reviewkit.Conversation) (string, error) {
 	if req.TaskType != bot.JobResolve || req.Params.Head != "" {
 		return strings.ToLower(req.Params.Head), nil
 	}
-	pr, err := s.findPullRequest(ctx, conversation)
+	pr, err := h.findPullRequest(ctx, conversation)
 	return pr.Change.Head, err
 }
 
 func (s *server) listTasks(w http.ResponseWriter, r *http.Request) {
 	query, err := readTaskQuery(r.URL.Query())
+	if err == nil {
+		query.Host, err = s.opts.readHostFilter(r)
+	}
 	if err != nil {
 		s.fail(w, r, err)
 		return

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -14,7 +15,7 @@ const storeTimeout = 8 * time.Second
 
 // NewWebhook returns the handler of deliveries alone, for any path. It answers
 // 202 once a delivery is stored, and 503 if it could not be. Of opts it uses
-// ReadWebhook, WebhookSecret, Logger and ClientTimeout.
+// ReadWebhook, WebhookSecret, Hosts, SenderOf, Logger and ClientTimeout.
 func NewWebhook(inbox Inbox, opts Options) (http.Handler, error) {
 	if inbox == nil {
 		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "httpapi: inbox is required")
@@ -39,17 +40,32 @@ func (h webhook) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.refuse(w, http.StatusMethodNotAllowed, "send a delivery with POST")
 		return
 	}
-	delivery, err := h.opts.ReadWebhook(r, h.opts.WebhookSecret)
+	delivery, err := h.read(r)
 	switch {
 	case errors.Is(err, reviewkit.ErrUnauthorized):
 		h.refuse(w, http.StatusUnauthorized, err.Error())
 	case err != nil:
 		h.fail(w, r, err)
-	case delivery.Activity.Kind == "":
+	case delivery.Activity.Kind == "" && delivery.Activity.Deferred == "":
 		h.reply(w, http.StatusAccepted, statusReply{"ignored"})
 	default:
 		h.store(r.Context(), w, delivery)
 	}
+}
+
+// read names as the delivery's host the one whose secret it matched.
+func (h webhook) read(r *http.Request) (reviewkit.Delivery, error) {
+	key := h.opts.Hosts[0].Key
+	if h.opts.SenderOf != nil {
+		key = h.opts.SenderOf(r.Header)
+	}
+	host, found := h.opts.findHost(key)
+	if !found {
+		return reviewkit.Delivery{}, reviewkit.Errorf(reviewkit.ErrUnauthorized, "the delivery looks like one from %.64q, and this server has no webhook secret for that host", key)
+	}
+	delivery, err := host.ReadWebhook(r, host.WebhookSecret)
+	delivery.Activity.Host = cmp.Or(host.Key, delivery.Activity.Host)
+	return delivery, err
 }
 
 func (h webhook) store(ctx context.Context, w http.ResponseWriter, delivery reviewkit.Delivery) {
@@ -59,7 +75,7 @@ func (h webhook) store(ctx context.Context, w http.ResponseWriter, delivery revi
 	if err := h.inbox.Deliver(ctx, delivery); err != nil {
 		about := delivery.Activity.Conversation
 		h.logger.ErrorContext(ctx, "a delivery was not stored",
-			"delivery", delivery.ID, "repo", about.Repo, "pr", about.Number, "error", err)
+			"delivery", delivery.ID, "host", delivery.Activity.Host, "repo", about.Repo, "pr", about.Number, "error", err)
 		h.refuse(w, http.StatusServiceUnavailable, "the delivery was not stored: send it again later")
 		return
 	}

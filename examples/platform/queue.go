@@ -60,7 +60,7 @@ func (q *queue) start() {
 	}
 	q.workers.Go(func() {
 		for activity := range q.inbox {
-			report("accepting an activity", q.accept(activity))
+			report("accepting a delivery", q.expand(activity))
 		}
 		for _, lane := range q.lanes {
 			close(lane)
@@ -76,10 +76,23 @@ func (q *queue) stop() {
 	q.workers.Wait()
 }
 
-// accept goes on during a shutdown, so that whoever asked is told of it.
-func (q *queue) accept(activity reviewkit.Activity) error {
+// expand accepts all that a delivery stands for: on some hosts, several activities. It
+// goes on during a shutdown, so that whoever asked is told of it.
+func (q *queue) expand(delivered reviewkit.Activity) error {
 	ctx, cancel := context.WithTimeout(context.Background(), acceptTime)
 	defer cancel()
+	var activities []reviewkit.Activity
+	err := q.retry(ctx, func() (err error) {
+		activities, err = q.bot.Expand(ctx, delivered)
+		return err
+	})
+	for _, activity := range activities {
+		err = errors.Join(err, q.accept(ctx, activity))
+	}
+	return err
+}
+
+func (q *queue) accept(ctx context.Context, activity reviewkit.Activity) error {
 	var job bot.Job
 	err := q.retry(ctx, func() (err error) {
 		job, err = q.bot.Accept(ctx, activity)

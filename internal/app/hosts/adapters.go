@@ -2,7 +2,6 @@ package hosts
 
 import (
 	"cmp"
-	"context"
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
@@ -11,6 +10,14 @@ import (
 )
 
 func read(getenv func(string) string, name string) string { return strings.TrimSpace(getenv(name)) }
+
+// asClient keeps a nil pointer out of the interface.
+func asClient(client Client, err error) (Client, error) {
+	if err != nil {
+		return nil, err
+	}
+	return client, nil
+}
 
 func gitHubHost() Host {
 	return Host{
@@ -34,23 +41,7 @@ func gitHubHost() Host {
 				return nil, err
 			}
 			opts.Token, opts.HTTPClient, opts.MaxWait, opts.Pacer, opts.Logger = cmp.Or(o.Token, opts.Token), o.HTTPClient, o.MaxWait, o.Pacer, o.Logger
-			client, err := ghclient.New(opts)
-			if err != nil {
-				return nil, err
-			}
-			return gitHubClient{client}, nil
+			return asClient(ghclient.New(opts))
 		},
 	}
-}
-
-// gitHubClient adapts Access, which was released with a type of its own.
-type gitHubClient struct{ *ghclient.Client }
-
-func (c gitHubClient) Access(ctx context.Context, repo string) ([]hostkit.Access, error) {
-	own, err := c.Client.Access(ctx, repo)
-	var report []hostkit.Access
-	for _, access := range own {
-		report = append(report, hostkit.Access(access))
-	}
-	return report, err
 }

@@ -47,6 +47,8 @@ type Host struct {
 	Key string
 	// Traits has the host's name and its config paths, with no field left out.
 	Traits reviewkit.Traits
+	// NestedNames is set if a repository's name may have more than two parts.
+	NestedNames bool
 	// These name the variables with its address, its token and its webhook's secret.
 	URLVariable, TokenVariable, SecretVariable string
 

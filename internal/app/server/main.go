@@ -1,5 +1,5 @@
-// Package server is the reviewkit-server command: a GitHub App on SQLite or
-// PostgreSQL, configured by the environment that docs/server.md describes.
+// Package server is the reviewkit-server command: a bot for GitHub, Gitea and GitLab on
+// SQLite or PostgreSQL, configured by the environment that docs/server.md describes.
 package server
 
 import (
@@ -18,9 +18,9 @@ import (
 	"github.com/reviewkit/reviewkit/internal/app/version"
 )
 
-const usage = `reviewkit-server takes no arguments but --version and --help. Set
-GITHUB_WEBHOOK_SECRET, a GitHub credential and a model's key; docs/server.md has
-all the variables.`
+const usage = `reviewkit-server takes no arguments but --version and --help. Set a model's key,
+and for each code host a credential and GITHUB_WEBHOOK_SECRET, GITEA_WEBHOOK_SECRET
+or GITLAB_WEBHOOK_SECRET; docs/server.md has all the variables.`
 
 // Main runs the server until it gets a signal, and returns the exit code. The
 // arguments do not include the program's name.

@@ -5,16 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
+	"slices"
 	"time"
 
-	"github.com/reviewkit/reviewkit/bot/ghbot"
+	"github.com/reviewkit/reviewkit/bot/assembly"
 	"github.com/reviewkit/reviewkit/bot/httpapi"
 	"github.com/reviewkit/reviewkit/bot/notify"
 	"github.com/reviewkit/reviewkit/bot/tasks"
 	"github.com/reviewkit/reviewkit/config"
 	"github.com/reviewkit/reviewkit/ghclient"
+	"github.com/reviewkit/reviewkit/internal/app/hosts"
 	"github.com/reviewkit/reviewkit/internal/app/otlp"
 )
 
@@ -36,6 +39,17 @@ func serve(ctx context.Context, getenv func(string) string, pacer ghclient.Pacer
 	if err != nil {
 		return err
 	}
+	metrics := newMetrics()
+	served, err := connectHosts(ctx, getenv, func(host hosts.Host) hosts.Options {
+		opts := hosts.Options{Pacer: pacer, MaxWait: maxRateLimitWait, Logger: logger.With("host", host.Key)}
+		if host.Key == hosts.GitHub {
+			opts.HTTPClient = &http.Client{Transport: metrics.gitHubTransport()}
+		}
+		return opts
+	}, logger)
+	if err != nil {
+		return err
+	}
 	warn := func(err error) { logger.WarnContext(ctx, "tracing failed", "error", err) }
 	tracing, stopTracing, err := otlp.Start(ctx, getenv, "reviewkit-server", warn)
 	if err != nil {
@@ -46,10 +60,9 @@ func serve(ctx context.Context, getenv func(string) string, pacer ghclient.Pacer
 			warn(err)
 		}
 	}()
-	metrics := newMetrics()
 	queue, err := tasks.Open(ctx, s.database, tasks.Options{
 		Workers: s.workers, MaxQueued: s.maxQueued, DailyTokens: s.operator.DailyTokens, DailyCost: s.operator.DailyCost,
-		MaxWait: s.maxWait, Logger: logger, OnEnd: metrics.taskEnded,
+		MaxWait: s.maxWait, DefaultHost: hosts.GitHub, Logger: logger, OnEnd: metrics.taskEnded,
 	})
 	if err != nil {
 		return err
@@ -62,21 +75,28 @@ func serve(ctx context.Context, getenv func(string) string, pacer ghclient.Pacer
 		return err
 	}
 	defer func() { err = errors.Join(err, shutdownStep(ctx, closeTimeout, closeExternal)) }()
-	bot, err := ghbot.New(ghbot.Options{
-		Getenv: getenv, Operator: &s.operator, Memory: queue.Memory(), TracerProvider: tracing, Logger: logger,
-		GitHub:   ghclient.Options{HTTPClient: &http.Client{Transport: metrics.gitHubTransport()}, Pacer: pacer, MaxWait: maxRateLimitWait},
-		Notifier: notify.Fanout(queue.Notifier(), notify.Log(logger), external),
-	})
-	if err != nil {
-		return err
+	workers := bots{}
+	api := httpapi.Options{
+		SenderOf: hosts.SenderOf, DefaultHost: hosts.GitHub, Token: s.apiToken,
+		Shadow: s.operator.Mode == config.ModeShadow, Metrics: metrics.handler(), Logger: logger,
+	}
+	for _, host := range served {
+		hostLogger := logger.With("host", host.Key)
+		workers[host.Key], err = assembly.New(host.client, assembly.Options{
+			Getenv: getenv, Secrets: hosts.Secrets(getenv), Operator: &s.operator, Memory: queue.MemoryOf(host.Key), TracerProvider: tracing, Logger: hostLogger,
+			Notifier: notify.Fanout(queue.Notifier(), notify.Log(hostLogger), external),
+		})
+		if err != nil {
+			return err
+		}
+		api.Hosts = append(api.Hosts, httpapi.Host{
+			Key: host.Key, Traits: host.Traits, NestedNames: host.NestedNames, ReadWebhook: host.ReadWebhook, WebhookSecret: host.secret,
+			FindRepo: host.client.RepoByID, FindPullRequest: host.client.PullRequest,
+			Stats: workers[host.Key].Stats, AllowRepo: s.operator.OnHost(host.Key).AllowsRepo,
+		})
 	}
 	inbox := newInbox(queue)
-	handler, err := httpapi.New(inbox, httpapi.Options{
-		ReadWebhook: ghclient.ReadWebhook, WebhookSecret: s.webhookSecret, Token: s.apiToken,
-		FindRepo: bot.Client.RepoByID, FindPullRequest: bot.Client.PullRequest, AllowRepo: s.operator.AllowsRepo,
-		Stats: bot.Stats, Shadow: s.operator.Mode == config.ModeShadow,
-		Metrics: metrics.handler(), Logger: logger,
-	})
+	handler, err := httpapi.New(inbox, api)
 	if err != nil {
 		return err
 	}
@@ -86,13 +106,17 @@ func serve(ctx context.Context, getenv func(string) string, pacer ghclient.Pacer
 		return fmt.Errorf("cannot listen on REVIEWKIT_LISTEN: %w", err)
 	}
 	if !s.paused {
-		if err := queue.Start(context.WithoutCancel(ctx), bot); err != nil {
+		if err := queue.Start(context.WithoutCancel(ctx), workers); err != nil {
 			return errors.Join(err, listener.Close())
 		}
 		defer func() { err = errors.Join(err, shutdownStep(ctx, s.drain, queue.Stop)) }()
 	}
-	logger.InfoContext(ctx, "listening", "address", listener.Addr().String(), "workers", s.workers)
-	go inbox.catchUp(ctx, bot.Client, logger)
+	logger.InfoContext(ctx, "listening", "address", listener.Addr().String(), "workers", s.workers, "hosts", slices.Sorted(maps.Keys(workers)))
+	for _, host := range served {
+		if client, ok := host.client.(*ghclient.Client); ok {
+			go inbox.catchUp(ctx, client, logger)
+		}
+	}
 	return serveHTTP(ctx, listener, handler, logger)
 }
 

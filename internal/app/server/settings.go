@@ -10,16 +10,16 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/config"
-	"github.com/reviewkit/reviewkit/ghclient"
+	"github.com/reviewkit/reviewkit/internal/app/hosts"
 	"github.com/reviewkit/reviewkit/internal/app/setup"
 	"github.com/reviewkit/reviewkit/internal/redact"
 )
 
-// settings are the server's own variables. Package ghbot reads the bot's.
+// settings are the server's own variables. Package assembly reads the bot's.
 type settings struct {
-	listen, database        string
-	webhookSecret, apiToken string
-	workers, maxQueued      int
+	listen, database   string
+	apiToken           string
+	workers, maxQueued int
 	// paused is set to store deliveries and work on none.
 	paused         bool
 	drain, maxWait time.Duration
@@ -37,25 +37,27 @@ func readSettings(getenv func(string) string) (s settings, err error) {
 	}
 	s = settings{
 		listen: cmp.Or(get("REVIEWKIT_LISTEN"), "127.0.0.1:8080"), database: cmp.Or(get("REVIEWKIT_DATABASE_URL"), "reviewkit.db"),
-		webhookSecret: get("GITHUB_WEBHOOK_SECRET"), apiToken: get("REVIEWKIT_API_TOKEN"),
-		workers: number("REVIEWKIT_WORKERS", 4), maxQueued: number("REVIEWKIT_MAX_QUEUED", 0),
+		apiToken: get("REVIEWKIT_API_TOKEN"),
+		workers:  number("REVIEWKIT_WORKERS", 4), maxQueued: number("REVIEWKIT_MAX_QUEUED", 0),
 		drain:   time.Duration(number("REVIEWKIT_DRAIN_MS", 25_000)) * time.Millisecond,
 		maxWait: time.Duration(number("REVIEWKIT_MAX_WAIT_MS", 0)) * time.Millisecond,
 	}
 	s.paused = s.workers == 0
-	switch {
-	case err != nil:
-	case s.webhookSecret == "":
-		err = reviewkit.Errorf(reviewkit.ErrInvalid, "GITHUB_WEBHOOK_SECRET is not set, so anyone could send events: set it to the App's webhook secret")
-	default:
+	if err == nil {
 		s.operator, err = setup.Operator(getenv, nil)
+	}
+	for _, pattern := range s.operator.Repositories {
+		key, _, named := strings.Cut(pattern, ":")
+		if _, known := hosts.Find(strings.ToLower(key)); named && !known {
+			err = reviewkit.Errorf(reviewkit.ErrInvalid, "%s lists the repositories %q, but there is no such host: use github, gitea or gitlab", setup.OperatorVariable, pattern)
+		}
 	}
 	return s, err
 }
 
 // newLogger writes JSON lines with no secret in them.
 func newLogger(out io.Writer, getenv func(string) string) *slog.Logger {
-	redactor := redact.New(setup.Secrets(getenv, ghclient.SecretsFromEnv(getenv)...)...)
+	redactor := redact.New(hosts.Secrets(getenv)...)
 	var level slog.Level
 	_ = level.UnmarshalText([]byte(getenv("REVIEWKIT_LOG_LEVEL"))) // Anything else leaves it at info.
 	return redactor.Logger(slog.New(slog.NewJSONHandler(out, &slog.HandlerOptions{Level: level})))

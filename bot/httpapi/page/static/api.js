@@ -5,6 +5,7 @@ const reconnectMs = 1000;
 
 // The API's refusals name its fields, which the page does not show.
 const adviceByField = {
+  host: "This server is not set up for that code host.",
   repo: "Write the repository as owner/name.",
   itemNumber: "There is no pull request with that number, or this server cannot read it.",
   q: "The search is too long.",

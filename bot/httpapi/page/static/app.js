@@ -2,6 +2,7 @@
 
 import { session } from "./api.js";
 import { alertBox, attempt, capital, el, field, heading, put } from "./dom.js";
+import { loadHosts } from "./hosts.js";
 import { listView } from "./list.js";
 import { taskView } from "./task.js";
 import { usageView } from "./usage.js";
@@ -32,7 +33,8 @@ function signInView(reason) {
     field("API token", token), alert, el("button", { class: "primary" }, "Sign in"));
 }
 
-function view(path, query, signal) {
+async function view(path, query, signal) {
+  await loadHosts(signal);
   const [, section, id] = path.split("/");
   if (section === "usage") return usageView(query, signal);
   return id ? taskView(decodeURIComponent(id), signal) : listView(query, signal);

@@ -41,7 +41,9 @@ export function cost(...usages) {
 }
 export const taskLink = (id) => `#/tasks/${encodeURIComponent(id)}`;
 
-export const repoLink = (repo, days = 30) => `#/usage?${new URLSearchParams({ repo, days })}`;
+// params writes a query, without the values that are absent.
+export const params = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value));
+export const repoLink = ({ host, repo }, days = 30) => `#/usage?${params({ host, repo, days })}`;
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 // outsideLink is false for an address that is not on the web.

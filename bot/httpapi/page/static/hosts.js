@@ -13,8 +13,9 @@ export async function loadHosts(signal) {
 
 const find = (key) => hosts.find((one) => one.host === key);
 
+export const hostName = (key) => find(key)?.name ?? key;
 export const nounOf = (key) => find(key)?.pullRequestNoun ?? "pull request";
 export const referenceOf = (key, number, issue) => `${issue ? "#" : find(key)?.pullRequestSign ?? "#"}${number}`;
 
 // onHost adds a host's name to a label, unless it is the only host.
-export const onHost = (label, key) => (key && (hosts.length > 1 || !find(key)) ? `${label} on ${find(key)?.name ?? key}` : label);
+export const onHost = (label, key) => (key && (hosts.length > 1 || !find(key)) ? `${label} on ${hostName(key)}` : label);

@@ -2,6 +2,7 @@
 
 import { get, poll } from "./api.js";
 import { alertBox, attempt, capital, cost, count, el, field, heading, number, redraw, select, table, taskLink, tokens, when } from "./dom.js";
+import { hostName, hosts } from "./hosts.js";
 import { nameOf, statusBadges, statusLine } from "./status.js";
 import { startDialog } from "./start.js";
 
@@ -75,6 +76,7 @@ function filters(query, filter) {
     field("Search", el("input", {
       name: "q", type: "search", value: query.get("q") ?? "", placeholder: "Repository, title, #13 or a link", autocapitalize: "off", spellcheck: "false",
     })),
+    hosts.length > 1 && field("Host", select("host", ["", ...hosts.map((one) => one.host)], query.get("host"), (key) => (key ? hostName(key) : "Any"))),
     field("Type", select("taskType", types, query.get("taskType"))),
     field("Status", select("status", statuses, query.get("status"))));
   return form;

@@ -1,7 +1,8 @@
 // What became of a repository's findings, and the lessons that it has taught the bot.
 
 import { get } from "./api.js";
-import { alertBox, attempt, capital, cost, count, el, facts, number, outsideLink, put, table, when } from "./dom.js";
+import { alertBox, attempt, capital, cost, count, el, facts, number, outsideLink, params, put, table, when } from "./dom.js";
+import { nounOf, referenceOf } from "./hosts.js";
 
 // panel loads by itself, so that a slow code host does not hold up the rest of the page.
 function panel(id, title, load) {
@@ -30,8 +31,8 @@ function figures(title, label, rows, ...more) {
   ], rows));
 }
 
-export const findingsPanel = (repo, days, signal) => panel("stats", "What became of the findings", async () => {
-  const stats = await get(`stats?${new URLSearchParams({ repo, days })}`, signal);
+export const findingsPanel = ({ host, repo }, days, signal) => panel("stats", "What became of the findings", async () => {
+  const stats = await get(`stats?${params({ host, repo, days })}`, signal);
   const { total } = stats;
   return [
     total.pullRequests && [
@@ -43,19 +44,19 @@ export const findingsPanel = (repo, days, signal) => panel("stats", "What became
       figures("Severity", (group) => capital(group.name), stats.severities),
       figures("Week of", (week) => week.start, stats.weeks,
         { title: "Cost", class: "numeric optional", cell: (week) => cost(week) }, { title: "Per fix", class: "numeric optional", cell: perFix }),
-      note("An ignored finding was still open when its pull request closed. Fixed % leaves out those that are open."),
+      note(`An ignored finding was still open when its ${nounOf(host)} closed. Fixed % leaves out those that are open.`),
     ],
-    note(`The bot reviewed ${number(total.pullRequests)} of the ${stats.truncated ? "latest " : ""}${count(stats.read, "pull request")} opened since ${total.start}. These figures may be five minutes old.`),
+    note(`The bot reviewed ${number(total.pullRequests)} of the ${stats.truncated ? "latest " : ""}${count(stats.read, nounOf(host))} opened since ${total.start}. These figures may be five minutes old.`),
     note(stats.otherLogins.length && `Marked comments by ${stats.otherLogins.join(", ")} were not counted. If that is the bot, add it to "logins" in the repository's config.`),
     note(stats.unknownResolvers.length && `Threads resolved by ${stats.unknownResolvers.join(", ")} count as open or ignored, since this server may not see who can write.`),
   ];
 });
 
-export const lessonsPanel = (repo, signal) => panel("lessons", "Lessons", async () => {
-  const { lessons } = await get(`lessons?${new URLSearchParams({ repo })}`, signal);
+export const lessonsPanel = ({ host, repo }, signal) => panel("lessons", "Lessons", async () => {
+  const { lessons } = await get(`lessons?${params({ host, repo })}`, signal);
   if (!lessons.length) return note("None yet. The bot learns one when a writer declines a finding with a reason, or asks it to remember something.");
   return lessons.map((lesson) => {
-    const place = `#${lesson.conversation.number}`;
+    const place = referenceOf(lesson.host, lesson.conversation.number, lesson.conversation.issue);
     return el("article", { class: "lesson" },
       el("p", {}, lesson.text),
       lesson.title && el("p", { class: "muted" }, `About: ${lesson.title} `, lesson.path && el("code", {}, lesson.path)),

@@ -1,6 +1,7 @@
 // How a task's state reads, wherever it is shown.
 
 import { badge, capital, when } from "./dom.js";
+import { onHost, referenceOf } from "./hosts.js";
 
 const conclusions = {
   clean: "No findings", findings: "Open findings", critical: "Critical findings", "no-all-clear": "No all-clear",
@@ -8,7 +9,8 @@ const conclusions = {
 };
 const services = { model: "the model", host: "the code host" };
 
-export const nameOf = (task) => `${task.repo}#${task.itemNumber}`;
+export const numberOf = (task) => referenceOf(task.host, task.itemNumber, task.issue);
+export const nameOf = (task) => onHost(task.repo + numberOf(task), task.host);
 
 // conclusionOf reads the result of a task that was stored without a conclusion.
 function conclusionOf({ conclusion, result }) {

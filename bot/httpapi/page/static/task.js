@@ -1,11 +1,12 @@
 // One task: its state and steps as they happen, its report, and its pull request's other tasks.
 
 import { download, follow, get, hasEnded, poll, post, taskPath } from "./api.js";
-import { alertBox, attempt, capital, cost, count, el, facts, heading, number, outsideLink, put, redraw, repoLink, taskLink, tokens, when } from "./dom.js";
+import { alertBox, attempt, capital, cost, count, el, facts, heading, number, outsideLink, params, put, redraw, repoLink, taskLink, tokens, when } from "./dom.js";
+import { hosts } from "./hosts.js";
 import { progressPanel } from "./progress.js";
 import { reportOf } from "./report.js";
 import { retry, retryCause, startResolve } from "./start.js";
-import { lastMessage, nameOf, statusBadges, statusLine } from "./status.js";
+import { lastMessage, nameOf, numberOf, statusBadges, statusLine } from "./status.js";
 
 const refreshMs = 2000;
 const historySize = 10;
@@ -60,7 +61,7 @@ export async function taskView(id, signal) {
   };
   // The history also tells of what events do not carry: usage, and changes after the end.
   const readHistory = async () => {
-    const page = await get(`tasks?${new URLSearchParams({ repo: task.repo, itemNumber: task.itemNumber, limit: historySize })}`, signal)
+    const page = await get(`tasks?${params({ host: task.host, repo: task.repo, itemNumber: task.itemNumber, issue: task.issue, limit: historySize })}`, signal)
       .catch((error) => {
         // The API filters only by a name of the form owner/name.
         if (error.status === 400) return { tasks: [] };
@@ -105,8 +106,8 @@ function subtitleOf(task) {
   return [
     task.title && el("p", {}, task.title),
     el("div", { class: "links" },
-      outsideLink(task.url, `Open #${task.itemNumber}`),
-      el("a", { href: repoLink(task.repo) }, "Usage and lessons")),
+      outsideLink(task.url, `Open ${numberOf(task)}`),
+      el("a", { href: repoLink(task) }, "Usage and lessons")),
   ];
 }
 
@@ -141,10 +142,10 @@ function factsOf(task) {
 
 function historyOf({ tasks, next }, task) {
   return [
-    el("h2", {}, `Tasks of #${task.itemNumber}`),
+    el("h2", {}, `Tasks of ${numberOf(task)}`),
     el("ol", { class: "history" }, tasks.map((other) => el("li", {},
       el("a", { href: taskLink(other.id), "aria-current": other.id === task.id && "page" },
         capital(other.taskType), statusBadges(other.id === task.id ? task : other)[0], when(other.createdAt))))),
-    next && el("div", { class: "links" }, el("a", { href: `#/tasks?${new URLSearchParams({ q: nameOf(task) })}` }, "Show all")),
+    next && el("div", { class: "links" }, el("a", { href: `#/tasks?${params({ q: task.repo + numberOf(task), host: hosts.length > 1 && task.host })}` }, "Show all")),
   ];
 }

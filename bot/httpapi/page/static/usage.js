@@ -2,6 +2,7 @@
 
 import { get } from "./api.js";
 import { cost, el, facts, heading, number, put, repoLink, svg, table, tokens } from "./dom.js";
+import { hosts, onHost } from "./hosts.js";
 import { findingsPanel, lessonsPanel } from "./repository.js";
 
 const dayMs = 24 * 60 * 60 * 1000;
@@ -24,14 +25,15 @@ const measures = [
 export async function usageView(query, signal) {
   const span = query.get("days") ?? "30";
   const repo = query.get("repo");
+  const host = query.get("host") ?? hosts[0]?.host;
   const { since, until, usage: all } = await get(`usage?days=${encodeURIComponent(span)}`, signal);
-  const usage = repo ? all.filter((row) => row.repo === repo.toLowerCase()) : all;
-  const title = heading(repo ?? "Usage", ["7", "30", "90"].map((days) =>
-    el("a", { class: "button", href: repo ? repoLink(repo, days) : `#/usage?days=${days}`, "aria-current": days === span && "true" }, `${days} days`)));
-  const panels = repo && [findingsPanel(repo, span, signal), lessonsPanel(repo, signal)];
+  const usage = repo ? all.filter((row) => row.repo === repo.toLowerCase() && (!host || row.host === host)) : all;
+  const title = heading(repo ? onHost(repo, host) : "Usage", ["7", "30", "90"].map((days) =>
+    el("a", { class: "button", href: repo ? repoLink({ host, repo }, days) : `#/usage?days=${days}`, "aria-current": days === span && "true" }, `${days} days`)));
+  const panels = repo && [findingsPanel({ host, repo }, span, signal), lessonsPanel({ host, repo }, signal)];
   if (!sum(usage)) return [title, el("p", { class: "card empty" }, "No tokens were used in these days."), panels];
 
-  const repos = [...Map.groupBy(usage, (row) => row.repo)]
+  const repos = [...Map.groupBy(usage, (row) => onHost(row.repo, row.host))]
     .map(([name, rows]) => ({ name, rows, total: sum(rows) }))
     .sort((a, b) => b.total - a.total);
   repos.forEach((one, rank) => { one.series = Math.min(rank, colours); });
@@ -83,7 +85,7 @@ function repoTable(repos, span) {
   return [
     el("p", { class: "muted" }, "Open a repository to see what became of its findings, and its lessons."),
     el("div", { id: "repos", class: "card flush" }, table([
-      { title: "Repository", class: "subject", cell: (repo) => el("a", { href: repoLink(repo.name, span) }, named(repo)) },
+      { title: "Repository", class: "subject", cell: (repo) => el("a", { href: repoLink(repo.rows[0], span) }, named(repo)) },
       { title: "Calls", class: "numeric optional", cell: (repo) => number(sum(repo.rows, (u) => u.calls)) },
       { title: "Input", class: "numeric optional", cell: (repo) => number(sum(repo.rows, (u) => u.inputTokens)) },
       { title: "Output", class: "numeric optional", cell: (repo) => number(sum(repo.rows, (u) => u.outputTokens)) },
