@@ -6,6 +6,7 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/ghclient"
+	"github.com/reviewkit/reviewkit/hosts/gitlab"
 	"github.com/reviewkit/reviewkit/hosts/hostkit"
 )
 
@@ -42,6 +43,26 @@ func gitHubHost() Host {
 			}
 			opts.Token, opts.HTTPClient, opts.MaxWait, opts.Pacer, opts.Logger = cmp.Or(o.Token, opts.Token), o.HTTPClient, o.MaxWait, o.Pacer, o.Logger
 			return asClient(ghclient.New(opts))
+		},
+	}
+}
+
+func gitLabHost() Host {
+	return Host{
+		Key: GitLab, Traits: reviewkit.TraitsOf(&gitlab.Client{}), NestedNames: true,
+		URLVariable: "GITLAB_SERVER_URL", TokenVariable: "GITLAB_TOKEN", SecretVariable: "GITLAB_WEBHOOK_SECRET",
+		eventHeaders: []string{"X-Gitlab-Event"},
+		ReadWebhook:  gitlab.ReadWebhook, ParseWebhook: gitlab.ParseWebhook,
+		Site: func(getenv func(string) string) (hostkit.Site, error) {
+			return hostkit.ParseSite("GITLAB_SERVER_URL", cmp.Or(read(getenv, "GITLAB_SERVER_URL"), "https://gitlab.com"))
+		},
+		Connect: func(getenv func(string) string, o Options) (Client, error) {
+			opts, err := gitlab.OptionsFromEnv(getenv)
+			if err != nil {
+				return nil, err
+			}
+			opts.Token, opts.HTTPClient, opts.MaxWait, opts.Pacer, opts.Logger = cmp.Or(o.Token, opts.Token), o.HTTPClient, o.MaxWait, o.Pacer, o.Logger
+			return asClient(gitlab.New(opts))
 		},
 	}
 }
