@@ -177,3 +177,32 @@ func (p *proxy) outlastsTheServer(b browser, f *fixture) {
 	b.types(token + kb.Enter)
 	b.sees("h1", "Tasks")
 }
+
+func tellsHostsApart(b browser, _ *fixture) {
+	f := serve(b.t, withHosts("github", "gitlab"))
+	f.edit(f.add(bot.JobReview, "acme/shop", 7), func(task *bot.Task) { task.Host = "github" })
+	f.edit(f.add(bot.JobQuestion, "acme/web/shop", 7), func(task *bot.Task) { task.Host, task.Issue = "gitlab", true })
+	today := time.Now().UTC().Format(time.DateOnly)
+	f.locked(func() {
+		for i, host := range []string{"github", "gitlab"} {
+			f.usage = append(f.usage, bot.DailyUsage{Day: today, Host: host, Repo: "acme/shop", Usage: reviewkit.Usage{InputTokens: 111 * (i + 1)}})
+		}
+	})
+	b.do(chromedp.Navigate(f.server.URL))
+	b.counts("[name=token]", 1)
+	b.types(token + kb.Enter)
+	b.sees(".tasks", "acme/web/shop#7 on GitLab")
+	b.click("#start")
+	b.types(kb.End + kb.Tab + "acme/web/shop" + kb.Tab)
+	b.sees("dialog", "Merge request")
+	b.types("7" + kb.Enter)
+	b.sees("h1", "Review of acme/web/shop!7 on GitLab")
+	b.open("tasks")
+	b.fits("hosts")
+	b.open("usage")
+	b.counts("#repos tbody tr", 2)
+	b.click(`#repos a[href*="host=gitlab"]`)
+	b.sees("h1", "acme/shop on GitLab")
+	b.sees(".totals", "222")
+	b.sees("#stats", "11 merge requests")
+}

@@ -42,6 +42,7 @@ func TestPage(t *testing.T) {
 		{"shows a repository's figures and lessons", showsARepository},
 		{"outlasts the server and its token", front.outlastsTheServer},
 		{"signs out", signsOut},
+		{"tells hosts apart", tellsHostsApart},
 	} {
 		if !t.Run(step.name, func(t *testing.T) { step.run(browser{t, tab.ctx}, f) }) {
 			break
