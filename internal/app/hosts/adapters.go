@@ -6,6 +6,7 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/ghclient"
+	"github.com/reviewkit/reviewkit/hosts/gitea"
 	"github.com/reviewkit/reviewkit/hosts/gitlab"
 	"github.com/reviewkit/reviewkit/hosts/hostkit"
 )
@@ -43,6 +44,26 @@ func gitHubHost() Host {
 			}
 			opts.Token, opts.HTTPClient, opts.MaxWait, opts.Pacer, opts.Logger = cmp.Or(o.Token, opts.Token), o.HTTPClient, o.MaxWait, o.Pacer, o.Logger
 			return asClient(ghclient.New(opts))
+		},
+	}
+}
+
+func giteaHost() Host {
+	return Host{
+		Key: Gitea, Traits: reviewkit.TraitsOf(&gitea.Client{}),
+		URLVariable: "GITEA_SERVER_URL", TokenVariable: "GITEA_TOKEN", SecretVariable: "GITEA_WEBHOOK_SECRET",
+		eventHeaders: []string{"X-Gitea-Event", "X-Gitea-Event-Type", "X-Forgejo-Event", "X-Forgejo-Event-Type"},
+		ReadWebhook:  gitea.ReadWebhook, ParseWebhook: gitea.ParseWebhook,
+		Site: func(getenv func(string) string) (hostkit.Site, error) {
+			return hostkit.ParseSite("GITEA_SERVER_URL", getenv("GITEA_SERVER_URL"))
+		},
+		Connect: func(getenv func(string) string, o Options) (Client, error) {
+			opts, err := gitea.OptionsFromEnv(getenv)
+			if err != nil {
+				return nil, err
+			}
+			opts.Token, opts.HTTPClient, opts.MaxWait, opts.Pacer, opts.Logger = cmp.Or(o.Token, opts.Token), o.HTTPClient, o.MaxWait, o.Pacer, o.Logger
+			return asClient(gitea.New(opts))
 		},
 	}
 }

@@ -68,7 +68,7 @@ type Host struct {
 }
 
 // All returns every host, GitHub first.
-func All() []Host { return []Host{gitHubHost(), gitLabHost()} }
+func All() []Host { return []Host{gitHubHost(), giteaHost(), gitLabHost()} }
 
 // Find returns the host with a key.
 func Find(key string) (Host, bool) {
