@@ -41,6 +41,8 @@ type Event struct {
 	JobKind      string       `json:"jobKind,omitempty"`
 	Conversation Conversation `json:"conversation,omitzero"`
 	Display      Display      `json:"-"`
+	// Reference names the conversation as its host does, such as "acme/shop!7".
+	Reference string `json:"reference,omitempty"`
 	// Title and URL are the conversation's, once the bot has read it.
 	Title string `json:"title,omitempty"`
 	URL   string `json:"url,omitempty"`

@@ -55,6 +55,7 @@ func (r *run) notifier() reviewkit.Notifier {
 			r.percent.Store(int64(step.Percent))
 		}
 		event.JobKind = string(r.job.Kind)
+		event.Reference = r.job.Conversation.Repo + reviewkit.TraitsOf(r.forge).Reference(r.job.Conversation)
 		event.Title, event.URL = r.titleAndURL()
 		event.Title = r.redactor.Redact(event.Title)
 		return r.opts.Notifier.Notify(ctx, event)

@@ -221,5 +221,5 @@ func subject(event reviewkit.Event) string {
 	if event.Conversation.Repo == "" {
 		return string(kind)
 	}
-	return string(kind) + " of " + label(event.Conversation.String())
+	return string(kind) + " of " + label(cmp.Or(event.Reference, event.Conversation.String()))
 }

@@ -40,3 +40,11 @@ func externalNotifiers(getenv func(string) string, logger *slog.Logger) (_ revie
 		return err
 	}, nil
 }
+
+// namingHost adds a host's name to each event's reference, for readers who hear from several.
+func namingHost(next reviewkit.Notifier, name string) reviewkit.Notifier {
+	return reviewkit.NotifierFunc(func(ctx context.Context, event reviewkit.Event) error {
+		event.Reference += " on " + name
+		return next.Notify(ctx, event)
+	})
+}

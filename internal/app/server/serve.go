@@ -81,10 +81,13 @@ func serve(ctx context.Context, getenv func(string) string, pacer ghclient.Pacer
 		Shadow: s.operator.Mode == config.ModeShadow, Metrics: metrics.handler(), Logger: logger,
 	}
 	for _, host := range served {
-		hostLogger := logger.With("host", host.Key)
+		hostLogger, hostExternal := logger.With("host", host.Key), external
+		if len(served) > 1 {
+			hostExternal = namingHost(external, host.Traits.Name)
+		}
 		workers[host.Key], err = assembly.New(host.client, assembly.Options{
 			Getenv: getenv, Secrets: hosts.Secrets(getenv), Operator: &s.operator, Memory: queue.MemoryOf(host.Key), TracerProvider: tracing, Logger: hostLogger,
-			Notifier: notify.Fanout(queue.Notifier(), notify.Log(hostLogger), external),
+			Notifier: notify.Fanout(queue.Notifier(), notify.Log(hostLogger), hostExternal),
 		})
 		if err != nil {
 			return err
