@@ -102,7 +102,7 @@ func (r *run) explain(cause error) string {
 	if stop, stopped := errors.AsType[stopError](cause); stopped {
 		return "⏹️ This was not started: " + r.markers.Filter.Line(stop.Error(), maxLineChars)
 	}
-	return text.Paragraphs(publish.Explain(r.writer.Markers, cause), r.markers.Filter.Markdown(r.posted.get().String(), maxBodyChars))
+	return text.Paragraphs(publish.Explain(r.writer.Markers, cause), r.markers.Filter.Markdown(r.inHostWords(r.posted.get().String()), maxBodyChars))
 }
 
 // failureTitle says in a few words how a job ended early.

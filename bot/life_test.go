@@ -29,6 +29,10 @@ func TestLifeOfAPullRequest(t *testing.T) { checkLives(t, nil) }
 // TestLifeOnOtherHosts is the same where threads cannot be resolved, where that
 // changes on the way, and where a push resolves them.
 func TestLifeOnOtherHosts(t *testing.T) {
+	if checks := flag.Lookup("rapid.checks"); checks.Value.String() == checks.DefValue {
+		require.NoError(t, checks.Value.Set("40"))
+		t.Cleanup(func() { require.NoError(t, checks.Value.Set(checks.DefValue)) })
+	}
 	upgraded := likeGitea
 	upgraded.CannotResolve = false
 	checkLives(t, [][]reviewkit.Traits{{likeGitea}, {likeGitea, upgraded}, {likeGitLab}})

@@ -135,7 +135,7 @@ func (c *Client) Traits() reviewkit.Traits {
 	return reviewkit.Traits{
 		Name:          "Gitea",
 		CannotResolve: c == nil || c.session.Load() == nil || !c.session.Load().resolves,
-		NoRanges:      true, PartialReviews: true, Suggestions: reviewkit.SuggestionsNone,
+		NoRanges:      true, PartialReviews: true, NoBotFlag: true, Suggestions: reviewkit.SuggestionsNone,
 		ConfigPaths: []string{".gitea/pr-review.json", ".forgejo/pr-review.json", ".github/pr-review.json"},
 		CIPaths: []string{
 			".gitea/workflows", ".gitea/actions", ".forgejo/workflows", ".forgejo/actions", ".github/workflows", ".github/actions",

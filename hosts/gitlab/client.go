@@ -123,7 +123,7 @@ func New(opts Options) (*Client, error) {
 // Traits implements [reviewkit.TraitsReporter]. The client may be nil.
 func (*Client) Traits() reviewkit.Traits {
 	return reviewkit.Traits{
-		Name: "GitLab", MovesThreads: true, PartialReviews: true, SeparateNumbers: true, Suggestions: reviewkit.SuggestionsWithOffsets,
+		Name: "GitLab", MovesThreads: true, PartialReviews: true, NoBotFlag: true, SeparateNumbers: true, Suggestions: reviewkit.SuggestionsWithOffsets,
 		PullRequestNoun: "merge request", PullRequestSign: "!",
 		ConfigPaths: []string{".gitlab/pr-review.json", ".github/pr-review.json"},
 		CIPaths:     []string{".gitlab-ci.yml", ".gitlab-ci", ".gitlab/ci"},

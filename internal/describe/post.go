@@ -40,7 +40,7 @@ func Post(ctx context.Context, w publish.Writer, result Result) (err error) {
 			if err != nil {
 				return err
 			}
-			edited, err := insert(pr, w.Markers.Name, marked)
+			edited, err := insert(pr, reviewkit.TraitsOf(w.Store).PullRequestNoun, w.Markers.Name, marked)
 			if err != nil || edited == pr.Description {
 				return err
 			}
@@ -53,12 +53,12 @@ func Post(ctx context.Context, w publish.Writer, result Result) (err error) {
 	return err
 }
 
-func insert(pr reviewkit.PullRequest, name, marked string) (string, error) {
+func insert(pr reviewkit.PullRequest, noun, name, marked string) (string, error) {
 	old, edited := pr.Description, marked
 	earlier := slices.DeleteFunc(markdown.FindGenerated(old), func(g markdown.Generated) bool { return g.Name != name })
 	switch {
 	case pr.Closed:
-		return "", noPlace("the pull request is closed")
+		return "", noPlace("the " + noun + " is closed")
 	case len(earlier) > 0 && earlier[0].Edited:
 		return "", noPlace("someone has edited my earlier text in it: move their words outside my two hidden markers, or delete the markers")
 	case len(earlier) > 0:
