@@ -11,7 +11,7 @@ import (
 )
 
 // Access says whether a credential has one permission on a repository.
-type Access = hostkit.Access
+type Access hostkit.Access
 
 // Access tries the credential on a repository, writes nothing, and reports on
 // each permission that a bot uses. The error is for a credential that cannot
