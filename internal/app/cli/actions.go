@@ -23,19 +23,27 @@ const (
 
 func (a *app) inActions() bool { return a.env.Getenv("GITHUB_ACTIONS") == "true" }
 
+// hasSecret does not count a GitHub App's id, which a run gets even if its key is withheld.
+func (a *app) hasSecret(host codeHost) bool {
+	if host.isGitHub() {
+		return len(ghclient.SecretsFromEnv(a.env.Getenv)) > 0
+	}
+	return host.HasCredential(a.hostEnv)
+}
+
 // lacksSecrets reports whether a workflow's run was not given what a job needs.
 // A model may need no key, so the lack of one counts only if there is then no
 // model, or if GitHub is known to withhold secrets from this event.
-func (a *app) lacksSecrets(activity reviewkit.Activity, model string) bool {
-	if len(ghclient.SecretsFromEnv(a.env.Getenv)) == 0 {
+func (a *app) lacksSecrets(d delivery, model string) bool {
+	if !a.hasSecret(d.host) {
 		return true
 	}
 	if len(langchain.SecretsFromEnv(a.env.Getenv)) > 0 {
 		return false
 	}
-	inReview := activity.Surface == reviewkit.SurfaceThread || activity.Surface == reviewkit.SurfaceReview
-	onFork := activity.PullRequest != nil && activity.PullRequest.HeadRepo != activity.Conversation.Repo
-	if activity.Actor.Login == "dependabot[bot]" || onFork && (inReview || a.env.Getenv("GITHUB_EVENT_NAME") == "pull_request") {
+	inReview := d.Surface == reviewkit.SurfaceThread || d.Surface == reviewkit.SurfaceReview
+	onFork := d.PullRequest != nil && d.PullRequest.HeadRepo != d.Conversation.Repo
+	if d.Actor.Login == "dependabot[bot]" || onFork && (inReview || a.env.Getenv("GITHUB_EVENT_NAME") == "pull_request") {
 		return true
 	}
 	model = cmp.Or(model, a.operator.Default().Defaults.Model, a.env.Getenv("REVIEWKIT_MODEL"))
@@ -44,9 +52,13 @@ func (a *app) lacksSecrets(activity reviewkit.Activity, model string) bool {
 }
 
 // noticeNoSecrets writes the only workflow command of this program.
-func (a *app) noticeNoSecrets(activity reviewkit.Activity, format render.Format) error {
-	const notice = "::notice title=reviewkit::No job was run: " + noSecrets + "."
-	report := render.Event{Conversation: activity.Conversation, Reason: noSecrets}
+func (a *app) noticeNoSecrets(d delivery, format render.Format) error {
+	reason := noSecrets
+	if !d.host.isGitHub() {
+		reason = "this run has no model key or no " + d.host.TokenVariable + ". Add the secret to the repository, and pass it to this step"
+	}
+	notice := "::notice title=reviewkit::No job was run: " + reason + "."
+	report := render.Event{Conversation: d.Conversation, Reason: reason}
 	a.appendSummary(report.Summary())
 	if format == render.FormatJSON {
 		fmt.Fprintln(a.unfiltered.Stderr, notice)

@@ -16,9 +16,8 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/config"
-	"github.com/reviewkit/reviewkit/ghclient"
 	"github.com/reviewkit/reviewkit/internal/app/cli/render"
-	"github.com/reviewkit/reviewkit/internal/app/setup"
+	"github.com/reviewkit/reviewkit/internal/app/hosts"
 	"github.com/reviewkit/reviewkit/internal/app/version"
 	"github.com/reviewkit/reviewkit/internal/redact"
 )
@@ -30,7 +29,7 @@ func Main(ctx context.Context, args []string, env Env) int {
 	if a.inActions() {
 		a.env.Stdout, a.env.Stderr = render.WorkflowLog{Stream: env.Stdout}, render.WorkflowLog{Stream: env.Stderr}
 	}
-	a.addSecrets(setup.Secrets(env.Getenv, ghclient.SecretsFromEnv(env.Getenv)...)...)
+	a.addSecrets(hosts.Secrets(env.Getenv)...)
 	root := a.rootCommand()
 	// Given nil, cobra would read the arguments of the process.
 	root.SetArgs(append([]string{}, args...))
@@ -54,6 +53,8 @@ type app struct {
 	secrets    []string
 	redactor   *redact.Redactor
 	operator   config.Operator
+	// savedToken is gh's token for GitHub, once it has been asked for.
+	savedToken string
 	// started is set once the command line has been accepted.
 	started bool
 }

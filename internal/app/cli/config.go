@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reviewkit/reviewkit/config"
 	"github.com/reviewkit/reviewkit/internal/app/cli/render"
+	"github.com/reviewkit/reviewkit/internal/app/hosts"
 	"github.com/reviewkit/reviewkit/internal/app/setup"
 	"github.com/reviewkit/reviewkit/llm"
 	"github.com/reviewkit/reviewkit/workspace"
@@ -23,7 +25,7 @@ func (a *app) configCommand() *cobra.Command {
 		a.configReader("show", "Print the effective configuration as JSON", a.showConfig),
 		&cobra.Command{
 			Use:   "schema",
-			Short: "Print the JSON Schema of " + config.Path,
+			Short: "Print the JSON Schema of pr-review.json",
 			Args:  noArguments,
 			RunE:  func(*cobra.Command, []string) error { return a.showSchema() },
 		},
@@ -42,7 +44,7 @@ func (a *app) configReader(name, short string, use func(config.Config) error) *c
 		}
 		var cfg config.Config
 		if err = a.loadOperator(); err == nil {
-			cfg, err = flags.loadFromTree(a.operator, root)
+			cfg, err = a.loadFromTree(cmd.Context(), flags, root)
 		}
 		if err != nil {
 			for mistake := range strings.Lines(err.Error()) {
@@ -73,12 +75,30 @@ func (f sourceFlags) optionalRoot(ctx context.Context, canDoWithout bool) (strin
 	return root, nil
 }
 
-// loadFromTree reads --config, or else the file of the working tree at root.
-func (f sourceFlags) loadFromTree(operator config.Operator, root string) (config.Config, error) {
-	if f.config != "" {
-		return operator.LoadFile(f.config, root)
+// findConfigPaths looks for the configuration where the clone's host would. For an
+// unknown host, every host's own place comes before the one that all of them read.
+func (a *app) findConfigPaths(ctx context.Context, root string) {
+	host, _, err := a.hostOfClone(ctx, root)
+	if a.operator.ConfigPaths = host.Traits.ConfigPaths; err != nil {
+		a.operator.ConfigPaths = allConfigPaths()
 	}
-	cfg, err := operator.LoadDir(root)
+}
+
+func allConfigPaths() []string {
+	var paths []string
+	for _, host := range hosts.All() {
+		paths = append(paths, host.Traits.ConfigPaths...)
+	}
+	return append(slices.DeleteFunc(paths, func(path string) bool { return path == config.Path }), config.Path)
+}
+
+// loadFromTree reads --config, or else the file of the working tree at root.
+func (a *app) loadFromTree(ctx context.Context, source sourceFlags, root string) (config.Config, error) {
+	if source.config != "" {
+		return a.operator.LoadFile(source.config, root)
+	}
+	a.findConfigPaths(ctx, root)
+	cfg, err := a.operator.LoadDir(root)
 	// Reports get shared, and need not say where the user keeps the repository.
 	cfg.Source = filepath.ToSlash(strings.TrimPrefix(cfg.Source, root+string(filepath.Separator)))
 	return cfg, err
@@ -107,11 +127,15 @@ func (a *app) checkConfig(cfg config.Config) (string, error) {
 	if err := cmp.Or(reviewErr, checkErr, mentionErr, defaultErr); err != nil {
 		return "", err
 	}
+	missing := config.Path
+	if paths := a.operator.ConfigPaths; len(paths) > 0 && !slices.Equal(paths, allConfigPaths()) {
+		missing = paths[0]
+	}
 	switch cfg.Source {
 	case config.Default().Source:
-		return "There is no " + config.Path + ", so the built-in defaults apply.", nil
+		return "There is no " + missing + ", so the built-in defaults apply.", nil
 	case a.operator.Default().Source:
-		return "There is no " + config.Path + ", so the defaults of " + cfg.Source + " apply.", nil
+		return "There is no " + missing + ", so the defaults of " + cfg.Source + " apply.", nil
 	}
 	return cfg.Source + " is valid.", nil
 }

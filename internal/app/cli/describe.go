@@ -13,12 +13,8 @@ import (
 )
 
 type describeFlags struct {
-	sourceFlags
+	changeFlags
 	runFlags
-	pullFlags
-	// pull is the argument, or empty for the local repository.
-	pull       string
-	base, head string
 }
 
 func (a *app) describeCommand() *cobra.Command {
@@ -73,10 +69,7 @@ func (a *app) describe(ctx context.Context, flags describeFlags) error {
 
 func (a *app) runDescribe(ctx context.Context, flags describeFlags) (report render.Description, _ error) {
 	j, err := a.openJob(flags.runFlags, func(progress *progress) (target, error) {
-		if flags.pull == "" {
-			return a.openLocal(ctx, flags.sourceFlags, flags.base, flags.head)
-		}
-		return a.openPull(ctx, flags.pull, flags.sourceFlags, flags.pullFlags, progress)
+		return a.openChange(ctx, flags.changeFlags, progress)
 	})
 	if err != nil {
 		return report, err
@@ -91,7 +84,7 @@ func (a *app) runDescribe(ctx context.Context, flags describeFlags) (report rend
 	report.Result, report.PullRequest = *result, redact.Value(a.redactor, j.pullRequest())
 	report.Models, report.Config = a.sources(j)
 	if err == nil && flags.post && result.Description != "" {
-		j.progress.show(0, "Posting to "+j.pull.Conversation.String())
+		j.progress.show(0, "Posting to "+j.pull.String())
 		err = j.runner.PostDescription(ctx, j.pull.Conversation, *result)
 		report.Posted = err == nil
 	}

@@ -1,24 +1,18 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/config"
-	"github.com/reviewkit/reviewkit/ghclient"
 	"github.com/reviewkit/reviewkit/internal/app/cli/render"
 	"github.com/reviewkit/reviewkit/internal/gitversion"
 	"github.com/reviewkit/reviewkit/internal/text"
 )
-
-const gitHubTimeout = time.Minute
 
 type doctorFlags struct {
 	sourceFlags
@@ -30,10 +24,10 @@ func (a *app) doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor [OWNER/REPO]",
 		Short: "Try the set-up, and say how to fix it",
-		Long: `Try git, the configuration, each model, the GitHub credential with its
-permissions, and the sandbox. Nothing is written to GitHub. The repository is the
-one named, or GITHUB_REPOSITORY, or that of the clone. Unless one is named, a
-missing credential is only a warning.
+		Long: `Try git, the configuration, each model, each code host's credential with its
+permissions, and the sandbox. Nothing is written to a host. The repository is the
+one named, also by its URL, or GITHUB_REPOSITORY, or that of the clone. Unless
+one is named, a missing credential is only a warning.
 
 Each model and fallback makes a tool call, and gets a long prompt twice, which
 shows its reasoning and caching. That takes about 25,000 input tokens a model.
@@ -41,7 +35,7 @@ shows its reasoning and caching. That takes about 25,000 input tokens a model.
 Exit codes:
   0  nothing failed
   2  something is missing or wrong on this machine
-  3  a provider or GitHub refused, or did not answer`,
+  3  a provider or a code host refused, or did not answer`,
 		Example: "  reviewkit doctor acme/shop",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -69,7 +63,7 @@ func (a *app) doctor(ctx context.Context, repo string, flags doctorFlags) error 
 	d := &doctorRun{app: a, flags: flags, progress: a.newProgress()}
 	d.tryGit(ctx)
 	d.tryModels(ctx, d.tryConfig(ctx))
-	d.tryGitHub(ctx, repo)
+	d.tryHosts(ctx, repo)
 	d.trySandbox(ctx)
 	d.progress.stop()
 	if ctx.Err() != nil {
@@ -125,7 +119,7 @@ func (d *doctorRun) tryConfig(ctx context.Context) config.Config {
 		return d.operator.Default()
 	}
 	if err == nil {
-		cfg, err = d.flags.loadFromTree(d.operator, d.root)
+		cfg, err = d.loadFromTree(ctx, d.flags.sourceFlags, d.root)
 	}
 	if err == nil {
 		verdict, err = d.checkConfig(cfg)
@@ -136,54 +130,4 @@ func (d *doctorRun) tryConfig(ctx context.Context) config.Config {
 	}
 	d.note("config", render.Healthy, verdict)
 	return cfg
-}
-
-func (d *doctorRun) tryGitHub(ctx context.Context, repo string) {
-	repo = cmp.Or(repo, d.env.Getenv("GITHUB_REPOSITORY"))
-	client, err := d.connectGitHub(ctx, d.progress)
-	switch {
-	case errors.Is(err, reviewkit.ErrUnauthorized) && repo == "":
-		d.note("github", render.Warning, "only local work is possible: "+err.Error())
-		return
-	case err != nil:
-		d.fail("github", usageError(err))
-		return
-	}
-	if repo == "" && d.root != "" {
-		repo, _ = repoOfClone(ctx, client, d.root) // A clone from elsewhere names none.
-	}
-	if repo == "" {
-		d.note("github", render.Warning, "there is a credential, but no repository to try it on: run `reviewkit doctor OWNER/REPO`")
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, gitHubTimeout)
-	defer cancel()
-	d.progress.show(0, "Asking GitHub about "+repo)
-	report, err := client.Access(ctx, repo)
-	switch {
-	case errors.Is(err, reviewkit.ErrInvalid):
-		d.fail("github", usageError(err))
-	case errors.Is(err, context.DeadlineExceeded):
-		d.fail("github", errors.New("GitHub did not answer within a minute: check GITHUB_API_URL, any proxy, and the credential's rate limit"))
-	case err != nil:
-		d.fail("github", err)
-	default:
-		d.note("github", render.Healthy, "The credential reaches "+repo+".")
-		for _, access := range report {
-			d.noteAccess(access)
-		}
-	}
-}
-
-func (d *doctorRun) noteAccess(access ghclient.Access) {
-	switch subject := access.Permission + ", to " + access.Purpose; {
-	case access.Err != nil && access.Optional:
-		d.note("github", render.Warning, access.Err.Error())
-	case access.Err != nil:
-		d.fail("github", access.Err)
-	case access.Untested:
-		d.note("github", render.Warning, subject+": only a write would tell, so check the token's settings")
-	default:
-		d.note("github", render.Healthy, subject+".")
-	}
 }

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/reviewkit/reviewkit/ghclient"
+	"github.com/reviewkit/reviewkit/hosts/hostkit"
 	"github.com/reviewkit/reviewkit/internal/app/cli/render"
 )
 
@@ -26,8 +26,8 @@ type Env struct {
 	// SavedToken returns the user's token for a GitHub host, or says why there is
 	// none. It is asked only if the environment has no credential.
 	SavedToken func(ctx context.Context, host string) (string, error)
-	// Pacer spaces writes to GitHub. Nil keeps the pace that GitHub asks for.
-	Pacer ghclient.Pacer
+	// Pacer spaces writes to a code host. Nil keeps the pace that the host asks for.
+	Pacer hostkit.Pacer
 }
 
 // SystemEnv returns the streams and the environment of this process.

@@ -122,7 +122,7 @@ func (a *app) openConfigOnly(ctx context.Context, source sourceFlags) (target, e
 	if root == "" && source.config == "" {
 		return t, nil
 	}
-	if t.config, err = source.loadFromTree(a.operator, root); err != nil {
+	if t.config, err = a.loadFromTree(ctx, source, root); err != nil {
 		return target{}, setupError(ctx, err)
 	}
 	return t, nil

@@ -3,11 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"os"
-	"strings"
 
 	oteltrace "go.opentelemetry.io/otel/trace"
 
@@ -15,14 +11,10 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/bot"
-	"github.com/reviewkit/reviewkit/bot/ghbot"
+	"github.com/reviewkit/reviewkit/bot/assembly"
 	"github.com/reviewkit/reviewkit/config"
-	"github.com/reviewkit/reviewkit/ghclient"
 	"github.com/reviewkit/reviewkit/internal/app/cli/render"
 )
-
-// maxPayloadBytes is GitHub's own limit.
-const maxPayloadBytes = 25 << 20
 
 type eventFlags struct {
 	runFlags
@@ -34,10 +26,11 @@ func (a *app) eventCommand() *cobra.Command {
 	var flags eventFlags
 	cmd := &cobra.Command{
 		Use:   "event",
-		Short: "Handle one GitHub webhook payload, as the bot would",
+		Short: "Handle one webhook payload, as the bot would",
 		Long: `Do what one webhook payload calls for: review a pull request, answer a mention
-or obey a command. In a GitHub workflow it needs no flag but --post. Without
---post everything runs and is printed, and nothing is written to GitHub.
+or obey a command. The payload may be GitHub's, Gitea's or GitLab's. In a workflow
+of GitHub or Gitea, it needs no flag but --post. Without --post everything runs
+and is printed, and nothing is written to the host.
 
 Exit codes:
   0  done, or there is nothing to do
@@ -50,18 +43,18 @@ Exit codes:
 	}
 	flags.runFlags.register(cmd, render.PlainFormats())
 	flags.pullFlags.register(cmd)
-	cmd.Flags().StringVar(&flags.event, "event", "", "the event's `NAME`, such as issue_comment (default: GITHUB_EVENT_NAME)")
+	cmd.Flags().StringVar(&flags.event, "event", "", "the event's `NAME`, such as issue_comment or 'Note Hook' (default: GITHUB_EVENT_NAME)")
 	cmd.Flags().StringVar(&flags.payload, "payload", "", "read the payload from `FILE` (default: GITHUB_EVENT_PATH)")
 	cmd.Flags().StringVar(&flags.config, "config", "", "read the configuration from `FILE`, not from the repository")
 	return cmd
 }
 
 func (a *app) event(ctx context.Context, flags eventFlags) error {
-	activity, err := a.readActivity(flags)
+	d, err := a.readDelivery(flags)
 	if err != nil {
 		return usageError(err)
 	}
-	if activity.Kind == "" {
+	if d.Kind == "" && d.Deferred == "" {
 		if flags.format != render.FormatJSON {
 			return nil
 		}
@@ -70,23 +63,25 @@ func (a *app) event(ctx context.Context, flags eventFlags) error {
 	if err := a.loadOperator(); err != nil {
 		return usageError(err)
 	}
-	if a.inActions() && a.lacksSecrets(activity, flags.model) {
-		if err := a.withdrawOnPush(ctx, activity, flags); err != nil {
+	if a.inActions() && a.lacksSecrets(d, flags.model) {
+		if err := a.withdrawOnPush(ctx, d, flags); err != nil {
 			a.warn(fmt.Errorf("an earlier approval may still stand: %w", err))
 		}
-		return a.noticeNoSecrets(activity, flags.format)
+		return a.noticeNoSecrets(d, flags.format)
 	}
 
 	var outcome bot.Result
-	err = a.withTracing(ctx, func(ctx context.Context, tracing oteltrace.TracerProvider) (err error) {
-		outcome, err = a.handle(ctx, activity, flags, tracing)
-		return err
+	err = a.withTracing(ctx, func(ctx context.Context, tracing oteltrace.TracerProvider) error {
+		return a.withBot(ctx, d, flags, tracing, func(handler *bot.Bot) (err error) {
+			outcome, err = handler.Handle(ctx, d.Activity)
+			return err
+		})
 	})
 	if code, _ := exitStatus(err); code == exitUsage {
 		return err
 	}
 	report := render.Event{
-		Conversation: activity.Conversation, Job: string(outcome.Job.Kind), Reason: outcome.Job.Reason,
+		Host: d.host.Traits.Name, Conversation: d.Conversation, Job: string(outcome.Job.Kind), Reason: outcome.Job.Reason,
 		Shadow: !flags.post || !a.isLive(), Markdown: outcome.Markdown, Usage: outcome.Usage,
 	}
 	if err != nil {
@@ -98,73 +93,46 @@ func (a *app) event(ctx context.Context, flags eventFlags) error {
 
 // withdrawOnPush is for a run that has no model. Accepting a push needs none, and
 // takes back the all-clear.
-func (a *app) withdrawOnPush(ctx context.Context, activity reviewkit.Activity, flags eventFlags) error {
-	if activity.Kind != reviewkit.ActivityPushed || len(ghclient.SecretsFromEnv(a.env.Getenv)) == 0 {
+func (a *app) withdrawOnPush(ctx context.Context, d delivery, flags eventFlags) error {
+	if d.Kind != reviewkit.ActivityPushed || !a.hasSecret(d.host) {
 		return nil
 	}
-	progress := a.newProgress()
-	defer progress.stop()
-	models, err := a.newModels(flags.runFlags, progress)
-	if err != nil {
+	return a.withBot(ctx, d, flags, nil, func(handler *bot.Bot) error {
+		parts, err := handler.Expand(ctx, d.Activity)
+		for _, part := range parts {
+			if err == nil && part.Kind == reviewkit.ActivityPushed {
+				_, err = handler.Accept(ctx, part)
+			}
+		}
 		return err
-	}
-	handler, err := a.newBot(ctx, flags, models, nil)
-	if err == nil {
-		_, err = handler.Accept(ctx, activity)
-	}
-	return err
+	})
 }
 
-func (a *app) readActivity(flags eventFlags) (reviewkit.Activity, error) {
-	event := strings.TrimSpace(cmp.Or(flags.event, a.env.Getenv("GITHUB_EVENT_NAME")))
-	path := cmp.Or(flags.payload, a.env.Getenv("GITHUB_EVENT_PATH"))
-	if event == "" || path == "" {
-		return reviewkit.Activity{}, errors.New("an event is needed: give --event and --payload, or set GITHUB_EVENT_NAME and GITHUB_EVENT_PATH")
-	}
-	payload, err := readPayload(path)
-	if err != nil {
-		return reviewkit.Activity{}, fmt.Errorf("%w: give --payload a file with a webhook's JSON", err)
-	}
-	activity, err := ghclient.ParseWebhook(event, payload)
-	if err != nil {
-		return reviewkit.Activity{}, fmt.Errorf("%s: %w", path, err)
-	}
-	return activity, nil
-}
-
-func readPayload(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	payload, err := io.ReadAll(io.LimitReader(file, maxPayloadBytes+1))
-	if len(payload) > maxPayloadBytes {
-		err = fmt.Errorf("%s is over 25 MB", path)
-	}
-	return payload, cmp.Or(err, file.Close())
-}
-
-func (a *app) handle(ctx context.Context, activity reviewkit.Activity, flags eventFlags, tracing oteltrace.TracerProvider) (bot.Result, error) {
+// withBot calls use with a bot on the host that sent a delivery.
+func (a *app) withBot(ctx context.Context, d delivery, flags eventFlags, tracing oteltrace.TracerProvider, use func(*bot.Bot) error) error {
 	progress := a.newProgress()
 	defer progress.stop()
 	models, err := a.newModels(flags.runFlags, progress)
 	if err != nil {
-		return bot.Result{}, usageError(err)
+		return usageError(err)
 	}
-	handler, err := a.newBot(ctx, flags, models, tracing)
+	handler, err := a.newBot(ctx, d, flags, models, tracing)
 	if err != nil {
-		return bot.Result{}, setupError(ctx, err)
+		return setupError(ctx, err)
 	}
-	outcome, err := handler.Handle(ctx, activity)
+	err = use(handler)
 	progress.stop()
 	if err := models.trace.err(); err != nil {
 		a.warn(err)
 	}
-	return outcome, err
+	return err
 }
 
-func (a *app) newBot(ctx context.Context, flags eventFlags, models *models, tracing oteltrace.TracerProvider) (*ghbot.Bot, error) {
-	host, err := a.gitHubOptions(ctx, models.progress)
+func (a *app) newBot(ctx context.Context, d delivery, flags eventFlags, models *models, tracing oteltrace.TracerProvider) (*bot.Bot, error) {
+	if err := a.checkSender(d); err != nil {
+		return nil, err
+	}
+	client, err := a.connect(ctx, d.host, models.progress)
 	if err != nil {
 		return nil, err
 	}
@@ -172,8 +140,8 @@ func (a *app) newBot(ctx context.Context, flags eventFlags, models *models, trac
 	if !flags.post && a.isLive() {
 		operator.Mode = config.ModeShadow
 	}
-	opts := ghbot.Options{
-		Getenv: a.env.Getenv, GitHub: host, Models: models.named, Operator: &operator,
+	opts := assembly.Options{
+		Getenv: a.env.Getenv, Secrets: a.secrets, Models: models.named, Operator: &operator,
 		Model: flags.model, Name: flags.name, Notifier: models.progress, TracerProvider: tracing,
 	}
 	if flags.config != "" {
@@ -183,7 +151,7 @@ func (a *app) newBot(ctx context.Context, flags eventFlags, models *models, trac
 		}
 		opts.Config = &cfg
 	}
-	return ghbot.New(opts)
+	return assembly.New(client, opts)
 }
 
 func (a *app) printEvent(report render.Event, format render.Format) error {

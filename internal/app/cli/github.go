@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"log/slog"
 	"os/exec"
 	"strings"
 	"time"
@@ -16,38 +15,23 @@ import (
 // ghTimeout bounds gh, which can wait for a locked keyring.
 const ghTimeout = 30 * time.Second
 
-// connectGitHub returns a client for the host and the credential that the
-// environment names. It makes no request, so any error is a usage error.
-func (a *app) connectGitHub(ctx context.Context, progress *progress) (*ghclient.Client, error) {
-	opts, err := a.gitHubOptions(ctx, progress)
-	if err != nil {
-		return nil, err
-	}
-	return ghclient.New(opts)
-}
-
-func (a *app) gitHubOptions(ctx context.Context, progress *progress) (ghclient.Options, error) {
+// loadSavedToken asks for the user's token for the GitHub that the environment names.
+func (a *app) loadSavedToken(ctx context.Context) error {
 	opts, err := ghclient.OptionsFromEnv(a.env.Getenv)
-	if err == nil && opts.Token == "" && opts.AppID == 0 {
-		opts.Token, err = a.savedToken(ctx, opts)
+	if err != nil || a.savedToken != "" {
+		return err
 	}
-	opts.Pacer, opts.Logger = a.env.Pacer, slog.New(warnings{progress})
-	return opts, err
-}
-
-func (a *app) savedToken(ctx context.Context, opts ghclient.Options) (string, error) {
 	host, err := opts.Host()
 	if err != nil {
-		return "", err
+		return err
 	}
-	token, err := a.env.SavedToken(ctx, host)
-	if err != nil {
-		return "", reviewkit.Errorf(reviewkit.ErrUnauthorized,
+	if a.savedToken, err = a.env.SavedToken(ctx, host); err != nil {
+		return reviewkit.Errorf(reviewkit.ErrUnauthorized,
 			"no credential for %s (%w): set GITHUB_TOKEN, run `gh auth login --hostname %s`, or for an App set GITHUB_APP_ID and GITHUB_APP_PRIVATE_KEY_FILE",
 			host, err, host)
 	}
-	a.addSecrets(token)
-	return token, nil
+	a.addSecrets(a.savedToken)
+	return nil
 }
 
 // ghAuthToken always names the host, since gh's default may be another.

@@ -36,7 +36,7 @@ func (a *app) openJob(flags runFlags, open func(*progress) (target, error)) (*jo
 		Secrets: a.secrets, Notifier: j.progress, FindingSources: j.findingSources,
 	}
 	if j.pull != nil {
-		opts.Host, opts.Name = j.pull.host, j.pull.name
+		opts.Host, opts.Name = j.pull.client, j.pull.name
 	}
 	j.runner = runner.New(opts)
 	j.config = j.runner.Config()
@@ -61,7 +61,7 @@ func (j *job) finish(ctx context.Context, draft *runner.Draft, post bool) (runne
 	if ctx.Err() != nil {
 		return draft.Outcome(), &render.Publication{Error: "interrupted, so nothing was posted: run the command again"}
 	}
-	j.progress.show(0, "Posting to "+j.pull.Conversation.String())
+	j.progress.show(0, "Posting to "+j.pull.String())
 	err := draft.Publish(ctx)
 	outcome := draft.Outcome()
 	publication := &render.Publication{Publication: *outcome.Publication}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/config"
-	"github.com/reviewkit/reviewkit/ghclient"
+	"github.com/reviewkit/reviewkit/internal/app/hosts"
 	"github.com/reviewkit/reviewkit/internal/app/setup"
 	"github.com/reviewkit/reviewkit/internal/ledger"
 	"github.com/reviewkit/reviewkit/internal/telemetry"
@@ -19,9 +19,13 @@ import (
 // pull is a pull request, the host that it is on, and the bot's name there.
 type pull struct {
 	reviewkit.PullRequest
-	host *ghclient.Client
-	name string
+	host   codeHost
+	client hosts.Client
+	name   string
 }
+
+// String names the pull request as its host does.
+func (p pull) String() string { return p.Conversation.Repo + p.host.Traits.Reference(p.Conversation) }
 
 // openPull looks up the pull request that ref names and fetches its commits. It
 // writes nothing to the host. What the user can have got wrong is checked first,
@@ -32,14 +36,11 @@ func (a *app) openPull(ctx context.Context, ref string, source sourceFlags, flag
 	if err = cmp.Or(err, a.checkPost(flags.post)); err != nil {
 		return target{}, usageError(err)
 	}
-	host, err := a.connectGitHub(ctx, progress)
+	p, clone, err := a.locatePull(ctx, ref, source.repo, progress)
 	if err != nil {
 		return target{}, setupError(ctx, err)
 	}
-	conversation, clone, err := locatePull(ctx, host, ref, source.repo)
-	if err != nil {
-		return target{}, setupError(ctx, err)
-	}
+	p.name, a.operator.ConfigPaths = name, p.host.Traits.ConfigPaths
 	var cfg config.Config
 	if source.config != "" {
 		if cfg, err = a.loadOwnConfig(ctx, source.config); err != nil {
@@ -47,13 +48,13 @@ func (a *app) openPull(ctx context.Context, ref string, source sourceFlags, flag
 		}
 	}
 
-	telemetry.SetConversation(ctx, conversation)
-	progress.show(0, "Fetching "+conversation.String())
-	pr, err := host.PullRequest(ctx, reviewkit.ConversationRequest{Conversation: conversation})
+	telemetry.SetConversation(ctx, p.Conversation)
+	progress.show(0, "Fetching "+p.String())
+	p.PullRequest, err = p.client.PullRequest(ctx, reviewkit.ConversationRequest{Conversation: p.Conversation})
 	if err != nil {
 		return target{}, cmp.Or(context.Cause(ctx), err)
 	}
-	repo, err := setup.Fetch(ctx, host.Remote(pr), workspace.FetchOptions{CacheDir: a.env.Getenv("REVIEWKIT_CACHE_DIR"), Clone: clone})
+	repo, err := setup.Fetch(ctx, p.client.Remote(p.PullRequest), workspace.FetchOptions{CacheDir: a.env.Getenv("REVIEWKIT_CACHE_DIR"), Clone: clone})
 	if errors.Is(err, reviewkit.ErrInvalid) {
 		return target{}, setupError(ctx, err)
 	}
@@ -61,11 +62,11 @@ func (a *app) openPull(ctx context.Context, ref string, source sourceFlags, flag
 		return target{}, cmp.Or(context.Cause(ctx), err)
 	}
 	if source.config == "" {
-		if cfg, err = a.operator.Load(ctx, repo, pr.Change.Base); err != nil {
+		if cfg, err = a.operator.Load(ctx, repo, p.Change.Base); err != nil {
 			return target{}, setupError(ctx, errors.Join(err, repo.Close()))
 		}
 	}
-	return target{workspace: repo, change: pr.Change, config: cfg, pull: &pull{pr, host, name}, close: repo.Close}, nil
+	return target{workspace: repo, change: p.Change, config: cfg, pull: &p, close: repo.Close}, nil
 }
 
 // loadOwnConfig takes prompt files only from the tree that holds the file, because

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"regexp"
@@ -12,10 +14,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reviewkit/reviewkit"
-	"github.com/reviewkit/reviewkit/ghclient"
+	"github.com/reviewkit/reviewkit/internal/app/hosts"
 )
 
-var pullNumber = regexp.MustCompile(`^#?([0-9]+)$`)
+var pullNumber = regexp.MustCompile(`^(?:#|(!))?([0-9]+)$`)
 
 // optionalPull accepts one argument that could name a pull request. It is
 // checked in full once the host is known.
@@ -23,7 +25,7 @@ func optionalPull(cmd *cobra.Command, args []string) error {
 	switch {
 	case len(args) > 1:
 		return reviewkit.Errorf(reviewkit.ErrInvalid, "unexpected argument %q: name one pull request at a time", args[1])
-	case len(args) == 1 && !pullNumber.MatchString(args[0]) && !strings.Contains(args[0], "#") && !strings.Contains(args[0], "://"):
+	case len(args) == 1 && !pullNumber.MatchString(args[0]) && !strings.ContainsAny(args[0], "#!") && !strings.Contains(args[0], "://"):
 		advice := "name a pull request as owner/repo#7, by its URL or by its number"
 		if cmd.Flags().Lookup("head") != nil {
 			advice += ", or a revision with --base or --head"
@@ -33,67 +35,95 @@ func optionalPull(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// locatePull reads a pull request's name. It also returns the clone to read its
-// commits from: the one that a bare number or --repo points to, or else none.
-func locatePull(ctx context.Context, client *ghclient.Client, ref, dir string) (conversation reviewkit.Conversation, clone string, err error) {
+// locatePull reads a pull request's name, and connects to its host. It also returns
+// the clone to read its commits from: the one that a bare number or --repo points
+// to, or else none.
+func (a *app) locatePull(ctx context.Context, ref, dir string, progress *progress) (p pull, clone string, err error) {
 	number := pullNumber.FindStringSubmatch(ref)
 	if number != nil || dir != "" {
 		if clone, err = findRoot(ctx, dir); err != nil {
-			return conversation, "", fmt.Errorf("%w; a pull request named as owner/repo#7 needs no clone", err)
+			return p, "", fmt.Errorf("%w; a pull request named as owner/repo#7 needs no clone", err)
 		}
-	}
-	if number != nil {
-		repo, err := repoOfClone(ctx, client, clone)
-		if err != nil {
-			return conversation, "", err
-		}
-		ref = repo + "#" + number[1]
-	}
-	conversation, err = client.ParseRef(ref)
-	return conversation, clone, err
-}
-
-// repoOfClone prefers upstream, since the origin beside it is usually a fork.
-// It never falls back from a remote on another host: the same number would name
-// another pull request.
-func repoOfClone(ctx context.Context, client *ghclient.Client, clone string) (string, error) {
-	listed, err := gitOutput(ctx, clone, "remote")
-	if err != nil {
-		return "", err
 	}
 	var remote string
-	switch names := strings.Fields(listed); {
-	case slices.Contains(names, "upstream"):
-		remote = "upstream"
-	case slices.Contains(names, "origin"):
-		remote = "origin"
-	case len(names) == 1:
-		remote = names[0]
-	default:
-		return "", reviewkit.Errorf(reviewkit.ErrInvalid, "this clone has no remote called upstream or origin: name the pull request as owner/repo#7")
+	if number != nil {
+		p.host, remote, err = a.hostOfClone(ctx, clone)
+	} else {
+		p.host, err = a.hostOf(ctx, ref, dir)
 	}
-	address, err := gitOutput(ctx, clone, "remote", "get-url", "--", remote)
+	if err == nil {
+		p.client, err = a.connect(ctx, p.host, progress)
+	}
 	if err != nil {
-		return "", err
+		return p, "", err
 	}
-	repo, err := client.RepoOf(address)
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", remote, err)
+	if number != nil {
+		repo, err := p.client.RepoOf(remote)
+		if err != nil {
+			return p, "", err
+		}
+		ref = repo + cmp.Or(number[1], p.host.Traits.PullRequestSign) + number[2]
 	}
-	return repo, nil
+	p.Conversation, err = p.client.ParseRef(ref)
+	if err == nil && p.Conversation.Issue {
+		err = reviewkit.Errorf(reviewkit.ErrInvalid, "%q names an issue: write a %s as %s%s7",
+			printable(ref), p.host.Traits.PullRequestNoun, p.Conversation.Repo, p.host.Traits.PullRequestSign)
+	}
+	return p, clone, err
 }
 
-func gitOutput(ctx context.Context, dir string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", args...)
+// hostOfClone returns the host and the address of the remote of the clone that holds dir.
+// It never falls back from a remote on an unknown host: the same number would name
+// another pull request.
+func (a *app) hostOfClone(ctx context.Context, dir string) (host codeHost, address string, err error) {
+	remote, address, err := remoteOfClone(ctx, dir)
+	if err != nil {
+		return host, "", err
+	}
+	if host, err = a.hostAt(address); err != nil {
+		return host, "", fmt.Errorf("%s: %w", remote, err)
+	}
+	return host, address, nil
+}
+
+var fetchRemote = regexp.MustCompile(`(?m)^(\S+)\t(.*) \(fetch\)`)
+
+// remoteOfClone prefers upstream, since the origin beside it is usually a fork.
+func remoteOfClone(ctx context.Context, dir string) (name, address string, err error) {
+	cmd := exec.CommandContext(ctx, "git", "remote", "--verbose")
 	cmd.Dir = dir
 	// Inside a hook, these point git at the hook's repository.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
 		return name == "GIT_DIR" || name == "GIT_COMMON_DIR" || name == "GIT_WORK_TREE"
 	})
-	out, err := cmd.Output()
+	listed, err := cmd.Output()
 	if err != nil {
-		return "", reviewkit.Errorf(reviewkit.ErrInvalid, "cannot read this clone's remotes (%w): name the pull request as owner/repo#7", err)
+		return "", "", reviewkit.Errorf(reviewkit.ErrInvalid, "cannot read this clone's remotes (%w): name the pull request as owner/repo#7", err)
 	}
-	return strings.TrimSpace(string(out)), nil
+	remotes := map[string]string{}
+	for _, match := range fetchRemote.FindAllStringSubmatch(string(listed), -1) {
+		remotes[match[1]] = match[2]
+	}
+	preferred := []string{"upstream", "origin"}
+	if len(remotes) == 1 {
+		preferred = slices.Collect(maps.Keys(remotes))
+	}
+	for _, name := range preferred {
+		if address, ok := remotes[name]; ok {
+			return name, address, nil
+		}
+	}
+	return "", "", reviewkit.Errorf(reviewkit.ErrInvalid, "this clone has no remote called upstream or origin: name the pull request as owner/repo#7")
+}
+
+// repoOn reads the name or the URL of a repository.
+func repoOn(host codeHost, client hosts.Client, name string) (string, error) {
+	if strings.Contains(name, "://") {
+		return client.RepoOf(name)
+	}
+	if _, err := client.ParseRef(name + host.Traits.PullRequestSign + "1"); err != nil {
+		return "", reviewkit.Errorf(reviewkit.ErrInvalid, "%q is not a repository's name; write it as owner/repo, or give its URL", printable(name))
+	}
+	return name, nil
 }

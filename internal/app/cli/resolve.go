@@ -29,7 +29,7 @@ func (a *app) resolveCommand() *cobra.Command {
 		Long: `Fix the feedback on a pull request: owner/repo#7, its URL, or its number inside
 a clone. The fixes are reviewed, and must pass the project's checks in a sandbox.
 With --post they are pushed and each thread gets a reply. Without it, nothing is
-pushed or written to GitHub, and the fixes are saved as a patch.
+pushed or posted, and the fixes are saved as a patch.
 
 With no pull request, review the commits of the local branch, fix the findings
 and commit on the branch. Nothing is pushed, and uncommitted work is left alone.

@@ -91,7 +91,7 @@ func (a *app) openBranch(ctx context.Context, source sourceFlags, base string) (
 		working, err = repo.Change(ctx, base, "")
 	}
 	if err == nil {
-		t.config, err = source.loadFromTree(a.operator, repo.Root())
+		t.config, err = a.loadFromTree(ctx, source, repo.Root())
 	}
 	if err != nil {
 		return target{}, false, setupError(ctx, errors.Join(err, repo.Close()))

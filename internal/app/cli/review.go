@@ -16,15 +16,11 @@ import (
 )
 
 type reviewFlags struct {
-	sourceFlags
+	changeFlags
 	runFlags
-	pullFlags
-	// pull is the argument, or empty for the local repository.
-	pull       string
-	base, head string
-	full       bool
-	failOn     reviewkit.Severity
-	lint       []string
+	full   bool
+	failOn reviewkit.Severity
+	lint   []string
 }
 
 func (a *app) reviewCommand() *cobra.Command {
@@ -34,13 +30,16 @@ func (a *app) reviewCommand() *cobra.Command {
 		Short: "Review a pull request, or the changes in a local repository",
 		Long: `Review a pull request: owner/repo#7, its URL, or its number inside a clone.
 Only what is new since the last posted review is read, and earlier findings are
-checked for fixes. Nothing is written to GitHub without --post.
+checked for fixes. Nothing is posted without --post.
 
 With no pull request, review what has changed since the merge base with the
 default branch, uncommitted and new files included.
 
 Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or name a local model with --model.
-For a pull request, also set GITHUB_TOKEN or log in with gh.
+For a pull request, also set up its host:
+  GitHub          GITHUB_TOKEN, or log in with gh
+  Gitea, Forgejo  GITEA_SERVER_URL and GITEA_TOKEN
+  GitLab          GITLAB_TOKEN, and GITLAB_SERVER_URL unless it is gitlab.com
 
 Exit codes:
   0  the review is complete, or there is nothing to review
@@ -48,6 +47,7 @@ Exit codes:
   2  bad usage or configuration
   3  the review or its check is partial or failed, or could not be posted`,
 		Example: `  reviewkit review acme/shop#7
+  reviewkit review 'acme/web/shop!7'           # on GitLab
   reviewkit review 7 --post
   reviewkit review --base HEAD                 # uncommitted work only
   reviewkit review --base main --head feature --fail-on important
@@ -106,11 +106,8 @@ func (a *app) runReview(ctx context.Context, flags reviewFlags) (render.Review, 
 		return render.Review{}, usageError(err)
 	}
 	j, err := a.openJob(flags.runFlags, func(progress *progress) (t target, err error) {
-		if flags.pull == "" {
-			t, err = a.openLocal(ctx, flags.sourceFlags, flags.base, flags.head)
+		if t, err = a.openChange(ctx, flags.changeFlags, progress); flags.pull == "" {
 			t.config.Ignore = slices.Concat(t.config.Ignore, lint.globs)
-		} else {
-			t, err = a.openPull(ctx, flags.pull, flags.sourceFlags, flags.pullFlags, progress)
 		}
 		t.findingSources = lint.sources
 		return t, err

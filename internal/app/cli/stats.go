@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reviewkit/reviewkit"
-	"github.com/reviewkit/reviewkit/ghclient"
 	"github.com/reviewkit/reviewkit/internal/app/cli/render"
 	"github.com/reviewkit/reviewkit/internal/ledger"
 	"github.com/reviewkit/reviewkit/internal/stats"
@@ -32,7 +30,8 @@ func (a *app) statsCommand() *cobra.Command {
 		Short: "Count how many findings were fixed, declined and ignored",
 		Long: `Count what became of the bot's findings on a repository's latest pull requests,
 by reviewer, severity and week. It reads the bot's own comments, calls no model
-and writes nothing. Set GITHUB_TOKEN or log in with gh.`,
+and writes nothing. The repository may be named by its URL. Its host is set up
+as for review.`,
 		Example: `  reviewkit stats acme/shop
   reviewkit stats acme/shop --days 30 --login 'github-actions[bot]' --format markdown`,
 		Args: func(_ *cobra.Command, args []string) error {
@@ -73,33 +72,42 @@ func (a *app) countFindings(ctx context.Context, repo string, flags statsFlags) 
 	}
 	progress := a.newProgress()
 	defer progress.stop()
-	host, err := a.connectGitHub(ctx, progress)
+	host, err := a.hostOf(ctx, repo, "")
 	if err != nil {
 		return stats.Report{}, setupError(ctx, err)
 	}
-	if _, err := host.ParseRef(repo + "#1"); err != nil || strings.Contains(repo, ":") {
-		return stats.Report{}, usageError(reviewkit.Errorf(reviewkit.ErrInvalid, "name the repository as owner/repo"))
+	client, err := a.connect(ctx, host, progress)
+	if err == nil {
+		repo, err = repoOn(host, client, repo)
 	}
+	if err != nil {
+		return stats.Report{}, setupError(ctx, err)
+	}
+	historian, ok := reviewkit.As[reviewkit.HistoryReader](client)
+	if !ok {
+		return stats.Report{}, usageError(fmt.Errorf("the findings on %s cannot be counted: its adapter does not list pull requests", host.Traits.Name))
+	}
+	a.operator.ConfigPaths = host.Traits.ConfigPaths
 
 	progress.show(0, "Reading the pull requests of "+repo)
 	req := reviewkit.HistoryRequest{Repo: repo, Since: time.Now().UTC().Truncate(24*time.Hour).AddDate(0, 0, -flags.days), Limit: flags.limit}
-	history, err := host.History(ctx, req)
+	history, err := historian.History(ctx, req)
 	if err != nil {
 		return stats.Report{}, cmp.Or(context.Cause(ctx), err)
 	}
 	if len(flags.logins) == 0 && history.Commit != "" {
-		cfg, err := a.operator.LoadSettings(ctx, hostFiles{host, repo}, history.Commit)
+		cfg, err := a.operator.LoadSettings(ctx, hostFiles{client, repo}, history.Commit)
 		if err != nil {
 			return stats.Report{}, setupError(ctx, fmt.Errorf("%w; with --login, no configuration is read", err))
 		}
 		identity.Logins = cfg.Logins
 	}
-	return stats.Count(ctx, host, identity, req, history)
+	return stats.Count(ctx, client, identity, req, history)
 }
 
 // hostFiles reads a repository's files with no fetch.
 type hostFiles struct {
-	host *ghclient.Client
+	host reviewkit.Forge
 	repo string
 }
 

@@ -31,6 +31,22 @@ func (t target) pullRequest() *reviewkit.PullRequest {
 	return &t.pull.PullRequest
 }
 
+// changeFlags name a pull request, or a change in a local repository.
+type changeFlags struct {
+	sourceFlags
+	pullFlags
+	// pull is the argument, or empty for the local repository.
+	pull       string
+	base, head string
+}
+
+func (a *app) openChange(ctx context.Context, flags changeFlags, progress *progress) (target, error) {
+	if flags.pull == "" {
+		return a.openLocal(ctx, flags.sourceFlags, flags.base, flags.head)
+	}
+	return a.openPull(ctx, flags.pull, flags.sourceFlags, flags.pullFlags, progress)
+}
+
 // openLocal opens a change in a local repository. A named head may be anyone's
 // work, so its configuration comes from the base; the working tree is the user's own.
 func (a *app) openLocal(ctx context.Context, source sourceFlags, base, head string) (target, error) {
@@ -43,9 +59,10 @@ func (a *app) openLocal(ctx context.Context, source sourceFlags, base, head stri
 	switch {
 	case err != nil:
 	case head != "" && source.config == "":
+		a.findConfigPaths(ctx, repo.Root())
 		t.config, err = a.operator.Load(ctx, repo, t.change.Base)
 	default:
-		t.config, err = source.loadFromTree(a.operator, repo.Root())
+		t.config, err = a.loadFromTree(ctx, source, repo.Root())
 	}
 	if err != nil {
 		return target{}, setupError(ctx, errors.Join(err, repo.Close()))

@@ -11,6 +11,8 @@ import (
 
 // Event is the result of handling a webhook. Its text holds no secret.
 type Event struct {
+	// Host is the name of the code host, such as "GitHub".
+	Host         string                 `json:"-"`
 	Conversation reviewkit.Conversation `json:"conversation,omitzero"`
 	// Job is the kind of job that ran. If none did, Reason says why.
 	Job    string `json:"job"`
@@ -66,7 +68,7 @@ func (e Event) footer() string {
 		parts = append(parts, text.Count(e.Usage.Calls, "model call")+", "+text.Count(e.Usage.Tokens(), "token")+", "+e.Usage.Cost.String()+".")
 	}
 	if e.Shadow {
-		parts = append(parts, "Nothing was written to GitHub.")
+		parts = append(parts, "Nothing was written to "+e.Host+".")
 	}
 	return strings.Join(parts, " ")
 }

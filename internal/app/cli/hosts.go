@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/hosts/hostkit"
+	"github.com/reviewkit/reviewkit/internal/app/hosts"
+)
+
+// codeHost is a kind of host, as the environment sets it up.
+type codeHost struct {
+	hosts.Host
+	site hostkit.Site
+	// siteErr says why the host has no address, and so cannot be used.
+	siteErr error
+	// setUp is set if the environment has its address or a credential.
+	setUp bool
+}
+
+func (h codeHost) isGitHub() bool { return h.Key == hosts.GitHub }
+
+// hostEnv is the environment with GitLab's address filled in from glab's setting or
+// from GitLab CI, whose token would otherwise go to gitlab.com.
+func (a *app) hostEnv(name string) string {
+	value := strings.TrimSpace(a.env.Getenv(name))
+	if name != "GITLAB_SERVER_URL" || value != "" {
+		return value
+	}
+	value = cmp.Or(a.hostEnv("GITLAB_HOST"), a.hostEnv("CI_SERVER_URL"))
+	if value != "" && !strings.Contains(value, "://") {
+		return "https://" + value
+	}
+	return value
+}
+
+// codeHosts returns every kind of host, GitHub first.
+func (a *app) codeHosts() []codeHost {
+	var all []codeHost
+	for _, kind := range hosts.All() {
+		h := codeHost{Host: kind, setUp: kind.HasCredential(a.hostEnv) || a.hostEnv(kind.URLVariable) != ""}
+		h.site, h.siteErr = kind.Site(a.hostEnv)
+		all = append(all, h)
+	}
+	// The runners of Gitea and Forgejo put their own server and token in GitHub's variables.
+	gitHub := &all[0]
+	onGiteaRunner := a.hostEnv("GITEA_ACTIONS") == "true" || a.hostEnv("FORGEJO_ACTIONS") == "true"
+	isGiteas := slices.ContainsFunc(all, func(h codeHost) bool { return h.Key == hosts.Gitea && h.siteErr == nil && h.site == gitHub.site })
+	if isGiteas || onGiteaRunner && gitHub.site.String() != "https://github.com" {
+		gitHub.setUp = false
+		gitHub.siteErr = reviewkit.Errorf(reviewkit.ErrInvalid, "GITHUB_SERVER_URL names a Gitea server, not GitHub: for that one, set GITEA_SERVER_URL and GITEA_TOKEN")
+	}
+	return all
+}
+
+func (a *app) codeHost(key string) codeHost {
+	all := a.codeHosts()
+	return all[slices.IndexFunc(all, func(h codeHost) bool { return h.Key == key })]
+}
+
+// path returns what follows the host in the address of a page or a git remote.
+func (h codeHost) path(address string) (string, bool) {
+	if h.siteErr != nil {
+		return "", false
+	}
+	path, ok := h.site.Path(address)
+	if u, err := url.Parse(h.site.String()); !ok && err == nil && h.isGitHub() {
+		name := strings.TrimPrefix(u.Host, "www.")
+		for _, other := range []string{name, "www." + name, "ssh." + name} {
+			if site, err := hostkit.ParseSite(h.URLVariable, u.Scheme+"://"+other); err == nil && !ok {
+				path, ok = site.Path(address)
+			}
+		}
+	}
+	return path, ok
+}
+
+// hostAt returns the host that the address of a page or a git remote is on. Of two
+// with one name, that is the one whose own address is the longer match.
+func (a *app) hostAt(address string) (codeHost, error) {
+	var (
+		found    []codeHost
+		shortest string
+		settings []string
+		broken   error
+	)
+	for _, h := range a.codeHosts() {
+		settings = append(settings, h.URLVariable+" and "+h.TokenVariable)
+		switch path, ok := h.path(address); {
+		case !ok && h.setUp:
+			broken = errors.Join(broken, h.siteErr)
+		case !ok:
+		case found == nil || len(path) < len(shortest):
+			found, shortest = []codeHost{h}, path
+		case len(path) == len(shortest):
+			found = append(found, h)
+		}
+	}
+	switch len(found) {
+	case 0:
+		return codeHost{}, errors.Join(reviewkit.Errorf(reviewkit.ErrInvalid, "%q is on no code host that is set up: set %s",
+			printable(address), strings.Join(settings, ", or ")), broken)
+	case 1:
+		return found[0], nil
+	}
+	return codeHost{}, ambiguous(printable(address), found)
+}
+
+// printable leaves out the parts of an address that can hold a token.
+func printable(address string) string {
+	address, _, _ = strings.Cut(address[strings.LastIndex(address, "@")+1:], "?")
+	return hostkit.Quote(address)
+}
+
+func ambiguous(name string, candidates []codeHost) error {
+	var places []string
+	for _, h := range candidates {
+		places = append(places, h.Traits.Name+" ("+h.URLVariable+")")
+	}
+	return reviewkit.Errorf(reviewkit.ErrInvalid, "%q could be on %s: give the URL of its page", name, strings.Join(places, " or "))
+}
+
+// hostOf returns the host of a repository or a pull request that is named by its URL,
+// or as in owner/repo#7. Dir may be in a clone.
+func (a *app) hostOf(ctx context.Context, name, dir string) (codeHost, error) {
+	if strings.Contains(name, "://") {
+		return a.hostAt(name)
+	}
+	// Outside a clone, or in one from elsewhere, these find nothing.
+	_, remote, _ := remoteOfClone(ctx, dir)
+	ofClone, _ := a.hostAt(remote)
+
+	host, err := a.hostForName(ctx, name, ofClone)
+	repo, _, _ := strings.Cut(strings.ReplaceAll(name, "!", "#"), "#")
+	if err != nil || host.isGitHub() || host.Key == ofClone.Key || !strings.HasSuffix(strings.TrimSuffix(remote, ".git"), repo) {
+		return host, err
+	}
+	// The name means this clone's repository, and one of that name on another host is not it.
+	return codeHost{}, reviewkit.Errorf(reviewkit.ErrInvalid, "this clone is from %q, which is not the %s that is set up: "+
+		"set the address and the token of its host, or give a URL", printable(remote), host.Traits.Name)
+}
+
+func (a *app) hostForName(ctx context.Context, name string, ofClone codeHost) (codeHost, error) {
+	gitHub, gitLab := a.codeHost(hosts.GitHub), a.codeHost(hosts.GitLab)
+	others := slices.DeleteFunc(a.codeHosts(), func(h codeHost) bool { return h.isGitHub() || !h.setUp })
+	switch {
+	case strings.Contains(name, "!"), strings.Count(name, "/") > 1 && gitLab.setUp:
+		return gitLab, nil
+	case ofClone.setUp || ofClone.isGitHub():
+		return ofClone, nil
+	case gitHub.setUp || len(others) == 0 || gitHub.siteErr == nil && a.loadSavedToken(ctx) == nil:
+		return gitHub, nil
+	case len(others) == 1:
+		return others[0], nil
+	}
+	return codeHost{}, ambiguous(hostkit.Quote(name), others)
+}
+
+// connect returns a client with the host's own credential. It makes no request, so any
+// error is a usage error. The lack of a credential is [reviewkit.ErrUnauthorized].
+func (a *app) connect(ctx context.Context, host codeHost, progress *progress) (hosts.Client, error) {
+	opts := hosts.Options{Pacer: a.env.Pacer, Logger: slog.New(warnings{progress})}
+	switch {
+	case host.siteErr != nil:
+		return nil, host.siteErr
+	case host.HasCredential(a.hostEnv):
+	case host.isGitHub():
+		if err := a.loadSavedToken(ctx); err != nil {
+			return nil, err
+		}
+		opts.Token = a.savedToken
+	default:
+		return nil, reviewkit.Errorf(reviewkit.ErrUnauthorized, "no credential for %s: set %s", host.site, host.TokenVariable)
+	}
+	return host.Connect(a.hostEnv, opts)
+}

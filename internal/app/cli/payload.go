@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/app/hosts"
+)
+
+// maxPayloadBytes is GitHub's own limit.
+const maxPayloadBytes = 25 << 20
+
+// delivery is a webhook's activity, with the host that sent it.
+type delivery struct {
+	reviewkit.Activity
+	host codeHost
+	// page is the repository's address. It is empty for GitHub, whose payloads are
+	// taken to be from the GitHub that is set up.
+	page string
+}
+
+func (a *app) readDelivery(flags eventFlags) (d delivery, _ error) {
+	event := strings.TrimSpace(cmp.Or(flags.event, a.env.Getenv("GITHUB_EVENT_NAME")))
+	path := cmp.Or(flags.payload, a.env.Getenv("GITHUB_EVENT_PATH"))
+	if event == "" || path == "" {
+		return d, errors.New("an event is needed: give --event and --payload, or set GITHUB_EVENT_NAME and GITHUB_EVENT_PATH")
+	}
+	payload, err := readPayload(path)
+	if err != nil {
+		return d, fmt.Errorf("%w: give --payload a file with a webhook's JSON", err)
+	}
+	key, page := senderOf(payload)
+	d.host, d.page = a.codeHost(key), page
+	if d.Activity, err = d.host.ParseWebhook(event, payload); err != nil {
+		return d, fmt.Errorf("%s: %w", path, err)
+	}
+	return d, nil
+}
+
+func readPayload(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	payload, err := io.ReadAll(io.LimitReader(file, maxPayloadBytes+1))
+	if len(payload) > maxPayloadBytes {
+		err = fmt.Errorf("%s is over 25 MB", path)
+	}
+	return payload, cmp.Or(err, file.Close())
+}
+
+// senderOf tells a payload's kind of host by a field that no other sends, since a
+// file has no headers and Gitea names its events as GitHub does.
+func senderOf(payload []byte) (key, page string) {
+	var fields struct {
+		ObjectKind string `json:"object_kind"`
+		Project    struct {
+			Page string `json:"web_url"`
+		} `json:"project"`
+		Repository struct {
+			Page        string  `json:"html_url"`
+			OriginalURL *string `json:"original_url"`
+		} `json:"repository"`
+	}
+	_ = json.Unmarshal(payload, &fields) // The host's own reader says what is wrong.
+	switch {
+	case fields.ObjectKind != "":
+		return hosts.GitLab, fields.Project.Page
+	case fields.Repository.OriginalURL != nil:
+		return hosts.Gitea, fields.Repository.Page
+	}
+	return hosts.GitHub, ""
+}
+
+// checkSender refuses a payload from another server than the one that is set up,
+// which may have a repository of the same name.
+func (a *app) checkSender(d delivery) error {
+	_, fromHost := d.host.path(d.page)
+	// A runner may know its server by another name than the one on its pages.
+	_, runsOnHost := d.host.path(a.hostEnv("GITHUB_SERVER_URL") + "/")
+	if d.host.isGitHub() || fromHost || runsOnHost {
+		return nil
+	}
+	return reviewkit.Errorf(reviewkit.ErrInvalid, "the payload is from %q, a %s server that is not set up: set %s and %s",
+		printable(d.page), d.host.Traits.Name, d.host.URLVariable, d.host.TokenVariable)
+}
