@@ -81,20 +81,12 @@ func (h codeHost) path(address string) (string, bool) {
 	return path, ok
 }
 
-// hostAt returns the host that the address of a page or a git remote is on. Of two
-// with one name, that is the one whose own address is the longer match.
-func (a *app) hostAt(address string) (codeHost, error) {
-	var (
-		found    []codeHost
-		shortest string
-		settings []string
-		broken   error
-	)
+// hostsAt returns the hosts that the address of a page or a git remote may be on. Of
+// two with one name, that is the one whose own address is the longer match.
+func (a *app) hostsAt(address string) (found []codeHost) {
+	var shortest string
 	for _, h := range a.codeHosts() {
-		settings = append(settings, h.URLVariable+" and "+h.TokenVariable)
 		switch path, ok := h.path(address); {
-		case !ok && h.setUp:
-			broken = errors.Join(broken, h.siteErr)
 		case !ok:
 		case found == nil || len(path) < len(shortest):
 			found, shortest = []codeHost{h}, path
@@ -102,14 +94,28 @@ func (a *app) hostAt(address string) (codeHost, error) {
 			found = append(found, h)
 		}
 	}
-	switch len(found) {
-	case 0:
-		return codeHost{}, errors.Join(reviewkit.Errorf(reviewkit.ErrInvalid, "%q is on no code host that is set up: set %s",
-			printable(address), strings.Join(settings, ", or ")), broken)
-	case 1:
+	return found
+}
+
+// hostAt returns the one host that an address is on.
+func (a *app) hostAt(address string) (codeHost, error) {
+	found := a.hostsAt(address)
+	if len(found) == 1 {
 		return found[0], nil
+	} else if len(found) > 1 {
+		return codeHost{}, ambiguous(printable(address), found)
 	}
-	return codeHost{}, ambiguous(printable(address), found)
+	var (
+		settings []string
+		broken   error
+	)
+	for _, h := range a.codeHosts() {
+		if settings = append(settings, h.URLVariable+" and "+h.TokenVariable); h.setUp {
+			broken = errors.Join(broken, h.siteErr)
+		}
+	}
+	return codeHost{}, errors.Join(reviewkit.Errorf(reviewkit.ErrInvalid, "%q is on no code host that is set up: set %s",
+		printable(address), strings.Join(settings, ", or ")), broken)
 }
 
 // printable leaves out the parts of an address that can hold a token.
@@ -134,11 +140,12 @@ func (a *app) hostOf(ctx context.Context, name, dir string) (codeHost, error) {
 	}
 	// Outside a clone, or in one from elsewhere, these find nothing.
 	_, remote, _ := remoteOfClone(ctx, dir)
-	ofClone, _ := a.hostAt(remote)
+	ofClone := a.hostsAt(remote)
 
 	host, err := a.hostForName(ctx, name, ofClone)
+	isClones := slices.ContainsFunc(ofClone, func(h codeHost) bool { return h.Key == host.Key })
 	repo, _, _ := strings.Cut(strings.ReplaceAll(name, "!", "#"), "#")
-	if err != nil || host.isGitHub() || host.Key == ofClone.Key || !strings.HasSuffix(strings.TrimSuffix(remote, ".git"), repo) {
+	if err != nil || host.isGitHub() || isClones || !strings.HasSuffix(strings.TrimSuffix(remote, ".git"), repo) {
 		return host, err
 	}
 	// The name means this clone's repository, and one of that name on another host is not it.
@@ -146,14 +153,16 @@ func (a *app) hostOf(ctx context.Context, name, dir string) (codeHost, error) {
 		"set the address and the token of its host, or give a URL", printable(remote), host.Traits.Name)
 }
 
-func (a *app) hostForName(ctx context.Context, name string, ofClone codeHost) (codeHost, error) {
+func (a *app) hostForName(ctx context.Context, name string, ofClone []codeHost) (codeHost, error) {
 	gitHub, gitLab := a.codeHost(hosts.GitHub), a.codeHost(hosts.GitLab)
 	others := slices.DeleteFunc(a.codeHosts(), func(h codeHost) bool { return h.isGitHub() || !h.setUp })
 	switch {
 	case strings.Contains(name, "!"), strings.Count(name, "/") > 1 && gitLab.setUp:
 		return gitLab, nil
-	case ofClone.setUp || ofClone.isGitHub():
-		return ofClone, nil
+	case len(ofClone) > 1:
+		return codeHost{}, ambiguous(hostkit.Quote(name), ofClone)
+	case len(ofClone) == 1 && (ofClone[0].setUp || ofClone[0].isGitHub()):
+		return ofClone[0], nil
 	case gitHub.setUp || len(others) == 0 || gitHub.siteErr == nil && a.loadSavedToken(ctx) == nil:
 		return gitHub, nil
 	case len(others) == 1:

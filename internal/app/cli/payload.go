@@ -35,8 +35,16 @@ func (a *app) readDelivery(flags eventFlags) (d delivery, _ error) {
 	if err != nil {
 		return d, fmt.Errorf("%w: give --payload a file with a webhook's JSON", err)
 	}
-	key, page := senderOf(payload)
-	d.host, d.page = a.codeHost(key), page
+	var fields payloadFields
+	_ = json.Unmarshal(payload, &fields) // The host's own reader says what is wrong.
+	switch {
+	case fields.ObjectKind != "":
+		d.host, d.page = a.codeHost(hosts.GitLab), fields.Project.Page
+	case fields.Repository.OriginalURL != nil:
+		d.host, d.page, event = a.codeHost(hosts.Gitea), fields.Repository.Page, fields.giteaEventType(event)
+	default:
+		d.host = a.codeHost(hosts.GitHub)
+	}
 	if d.Activity, err = d.host.ParseWebhook(event, payload); err != nil {
 		return d, fmt.Errorf("%s: %w", path, err)
 	}
@@ -55,27 +63,38 @@ func readPayload(path string) ([]byte, error) {
 	return payload, cmp.Or(err, file.Close())
 }
 
-// senderOf tells a payload's kind of host by a field that no other sends, since a
-// file has no headers and Gitea names its events as GitHub does.
-func senderOf(payload []byte) (key, page string) {
-	var fields struct {
-		ObjectKind string `json:"object_kind"`
-		Project    struct {
-			Page string `json:"web_url"`
-		} `json:"project"`
-		Repository struct {
-			Page        string  `json:"html_url"`
-			OriginalURL *string `json:"original_url"`
-		} `json:"repository"`
+// payloadFields tell which kind of host sent a payload, since a file has no headers.
+type payloadFields struct {
+	// ObjectKind is GitLab's alone.
+	ObjectKind string `json:"object_kind"`
+	Project    struct {
+		Page string `json:"web_url"`
 	}
-	_ = json.Unmarshal(payload, &fields) // The host's own reader says what is wrong.
+	Repository struct {
+		Page string `json:"html_url"`
+		// OriginalURL is Gitea's alone, and is sent even if it is empty.
+		OriginalURL *string `json:"original_url"`
+	}
+	Action string
+	Review struct{ Type string }
+}
+
+// giteaEventType turns the name of a workflow's trigger, which is GitHub's, into the
+// finer one of Gitea's webhooks. One of those stays as it is.
+func (p payloadFields) giteaEventType(event string) string {
 	switch {
-	case fields.ObjectKind != "":
-		return hosts.GitLab, fields.Project.Page
-	case fields.Repository.OriginalURL != nil:
-		return hosts.Gitea, fields.Repository.Page
+	case !strings.HasPrefix(event, "pull_request"):
+		return event
+	case p.Review.Type != "":
+		return p.Review.Type
+	case p.Action == "created":
+		return "pull_request_comment"
+	case p.Action == "synchronized":
+		return "pull_request_sync"
+	case strings.HasPrefix(p.Action, "label_"):
+		return "pull_request_label"
 	}
-	return hosts.GitHub, ""
+	return strings.TrimSuffix(event, "_target")
 }
 
 // checkSender refuses a payload from another server than the one that is set up,

@@ -65,10 +65,6 @@ func (a *app) locatePull(ctx context.Context, ref, dir string, progress *progres
 		ref = repo + cmp.Or(number[1], p.host.Traits.PullRequestSign) + number[2]
 	}
 	p.Conversation, err = p.client.ParseRef(ref)
-	if err == nil && p.Conversation.Issue {
-		err = reviewkit.Errorf(reviewkit.ErrInvalid, "%q names an issue: write a %s as %s%s7",
-			printable(ref), p.host.Traits.PullRequestNoun, p.Conversation.Repo, p.host.Traits.PullRequestSign)
-	}
 	return p, clone, err
 }
 
