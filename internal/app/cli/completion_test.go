@@ -16,7 +16,7 @@ func TestTheShellIsOfferedWhatAFlagTakes(t *testing.T) {
 	only := func(words string) string { return fmt.Sprintf("%s :%d", words, cobra.ShellCompDirectiveNoFileComp) }
 	folders, files := fmt.Sprint(":", cobra.ShellCompDirectiveFilterDirs), fmt.Sprint(":", cobra.ShellCompDirectiveDefault)
 	for line, want := range map[string]string{
-		"review --format":      only("text markdown json sarif"),
+		"review --format":      only("text markdown json sarif codequality"),
 		"check --format":       only("text markdown json"),
 		"review --fail-on":     only("critical important suggestion"),
 		"resolve --sandbox":    only("bwrap docker podman none"),

@@ -11,6 +11,7 @@ import (
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/hosts/hostkit"
 	"github.com/reviewkit/reviewkit/internal/app/cli/render"
+	"github.com/reviewkit/reviewkit/internal/app/hosts"
 )
 
 const hostTimeout = time.Minute
@@ -70,7 +71,7 @@ func (d *doctorRun) tryHost(ctx context.Context, host codeHost, named, remote st
 	ctx, cancel := context.WithTimeout(ctx, hostTimeout)
 	defer cancel()
 	d.progress.show(0, "Asking "+host.Traits.Name+" about "+repo)
-	report, err := client.Access(ctx, repo)
+	report, err := hosts.Access(ctx, client, repo)
 	switch {
 	case errors.Is(err, reviewkit.ErrInvalid):
 		d.fail(host.Key, usageError(err))

@@ -29,7 +29,23 @@ type Client interface {
 	ParseRef(ref string) (reviewkit.Conversation, error)
 	RepoOf(remoteURL string) (string, error)
 	RepoByID(ctx context.Context, id int64) (string, error)
-	Access(ctx context.Context, repo string) ([]hostkit.Access, error)
+}
+
+// Access calls a client's method of that name. GitHub's was released with a type of its own.
+func Access(ctx context.Context, client Client, repo string) (report []hostkit.Access, _ error) {
+	switch client := client.(type) {
+	case interface {
+		Access(ctx context.Context, repo string) ([]hostkit.Access, error)
+	}:
+		return client.Access(ctx, repo)
+	case *ghclient.Client:
+		own, err := client.Access(ctx, repo)
+		for _, access := range own {
+			report = append(report, hostkit.Access(access))
+		}
+		return report, err
+	}
+	return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "%T cannot report its permissions", client)
 }
 
 // Options are those of a client that the environment does not give. The zero value works.
