@@ -22,7 +22,7 @@ func asClient(client Client, err error) (Client, error) {
 }
 
 func gitHubHost() Host {
-	return Host{
+	return Host{ //nolint:gosec // These are the names of variables.
 		Key: GitHub, Traits: reviewkit.TraitsOf(nil),
 		URLVariable: "GITHUB_SERVER_URL", TokenVariable: "GITHUB_TOKEN", SecretVariable: "GITHUB_WEBHOOK_SECRET",
 		otherCredentials: []string{"GH_TOKEN", "GITHUB_APP_ID", "GITHUB_APP_PRIVATE_KEY", "GITHUB_APP_PRIVATE_KEY_FILE"},
@@ -49,7 +49,7 @@ func gitHubHost() Host {
 }
 
 func giteaHost() Host {
-	return Host{
+	return Host{ //nolint:gosec // These are the names of variables.
 		Key: Gitea, Traits: reviewkit.TraitsOf(&gitea.Client{}),
 		URLVariable: "GITEA_SERVER_URL", TokenVariable: "GITEA_TOKEN", SecretVariable: "GITEA_WEBHOOK_SECRET",
 		eventHeaders: []string{"X-Gitea-Event", "X-Gitea-Event-Type", "X-Forgejo-Event", "X-Forgejo-Event-Type"},
@@ -69,7 +69,7 @@ func giteaHost() Host {
 }
 
 func gitLabHost() Host {
-	return Host{
+	return Host{ //nolint:gosec // These are the names of variables.
 		Key: GitLab, Traits: reviewkit.TraitsOf(&gitlab.Client{}), NestedNames: true,
 		URLVariable: "GITLAB_SERVER_URL", TokenVariable: "GITLAB_TOKEN", SecretVariable: "GITLAB_WEBHOOK_SECRET",
 		eventHeaders: []string{"X-Gitlab-Event"},
