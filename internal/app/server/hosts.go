@@ -33,10 +33,7 @@ func connectHosts(ctx context.Context, getenv func(string) string, optionsFor fu
 				return nil, fmt.Errorf("%s is set, but %s is not set up: %w", host.SecretVariable, host.Traits.Name, err)
 			}
 			served = append(served, servedHost{host, secret, client})
-		case !host.HasCredential(getenv):
-		case strings.TrimSpace(getenv(host.URLVariable)) != "":
-			return nil, secretMissing(host)
-		default:
+		case host.HasCredential(getenv):
 			withTokenAlone = append(withTokenAlone, host)
 		}
 	}

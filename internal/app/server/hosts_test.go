@@ -25,7 +25,7 @@ func TestAHostIsServedIfItHasASecretAndRefusedIfHalfSetUp(t *testing.T) {
 		gitHub + gitea + "GITLAB_TOKEN GITLAB_WEBHOOK_SECRET": "^github gitea gitlab$",
 		"":                                      "no code host is set up",
 		"GITLAB_TOKEN":                          "GITLAB_WEBHOOK_SECRET is not set",
-		gitHub + "GITEA_SERVER_URL GITEA_TOKEN": "GITEA_WEBHOOK_SECRET is not set",
+		gitHub + "GITEA_SERVER_URL GITEA_TOKEN": "^github$",
 		gitHub + "GITLAB_WEBHOOK_SECRET":        "GitLab is not set up.*GITLAB_TOKEN",
 		"GITEA_TOKEN GITEA_WEBHOOK_SECRET":      "Gitea is not set up.*GITEA_SERVER_URL",
 	} {
