@@ -3,7 +3,7 @@ package gitlab
 import (
 	"cmp"
 	"context"
-	"net/http"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -27,141 +27,97 @@ var (
 	lineCode     = regexp.MustCompile(`_(\d+)_(\d+)$`)
 )
 
-// discussions returns a conversation's discussions that all of its readers can see.
-// Each has a note that a person or a bot wrote.
-func (c *Client) discussions(ctx context.Context, in reviewkit.Conversation) ([]*gl.Discussion, error) {
-	found, err := all(ctx, "read the comments of "+nameOf(in), func(page ...gl.RequestOptionFunc) ([]*gl.Discussion, *gl.Response, error) {
-		if in.Issue {
-			return c.api.Discussions.ListIssueDiscussions(in.Repo, int64(in.Number), &gl.ListIssueDiscussionsOptions{ListOptions: fullPage}, page...)
-		}
-		return c.api.Discussions.ListMergeRequestDiscussions(in.Repo, int64(in.Number), &gl.ListMergeRequestDiscussionsOptions{ListOptions: fullPage}, page...)
-	})
-	return slices.DeleteFunc(found, func(d *gl.Discussion) bool {
-		d.Notes = slices.DeleteFunc(d.Notes, func(note *gl.Note) bool { return note == nil || isInternal(note) })
-		return len(written(d)) == 0
-	}), err
+type discussion struct {
+	ID    string
+	Notes []gl.Note
 }
 
-func isInternal(note *gl.Note) bool {
-	return note.Internal || note.Confidential //nolint:staticcheck // Older servers have only the old name.
+// isHidden reports whether a note is GitLab's own, or one that not all readers can see.
+func isHidden(note gl.Note) bool {
+	return note.ID == 0 || note.System || note.Internal || note.Confidential //nolint:staticcheck // Older servers have only the old name.
 }
 
-// written returns a discussion's notes, without those that GitLab wrote itself.
-func written(d *gl.Discussion) []*gl.Note {
-	return slices.DeleteFunc(slices.Clone(d.Notes), func(note *gl.Note) bool { return note == nil || note.System })
+func (d discussion) shown() []gl.Note { return slices.DeleteFunc(slices.Clone(d.Notes), isHidden) }
+
+func (d discussion) isResolved() bool {
+	return !slices.ContainsFunc(d.shown(), func(note gl.Note) bool { return !note.Resolved })
 }
 
-// isOnDiff reports whether a note is in a [reviewkit.Thread].
-func isOnDiff(note *gl.Note) bool { return note.Position != nil }
-
-// commentID is a note's number. In a thread, the discussion's ID follows, as a reply needs it.
-func commentID(note int64, thread string) string {
-	return strings.TrimSuffix(strconv.FormatInt(note, 10)+"-"+thread, "-")
+// discussions returns those that have a note to show.
+func (op *operation) discussions() []discussion {
+	return slices.DeleteFunc(list[discussion](op, op.item+"/discussions", nil, wholeList), func(d discussion) bool { return len(d.shown()) == 0 })
 }
 
-func (c *Client) comment(ctx context.Context, in reviewkit.Conversation, thread string, note *gl.Note) (reviewkit.Comment, error) {
-	self, err := c.me(ctx)
-	if err != nil {
-		return reviewkit.Comment{}, err
-	}
+func (op *operation) comment(in reviewkit.Conversation, thread string, note gl.Note) reviewkit.Comment {
 	comment := reviewkit.Comment{
-		ID: commentID(note.ID, thread), Mine: note.Author.ID == self.ID, Body: note.Body, CreatedAt: timeOf(note.CreatedAt),
-		URL: c.page(in.Repo+"/-"+pathOf(in)) + "#note_" + strconv.FormatInt(note.ID, 10),
+		ID: commentID(note.ID, thread), Mine: note.Author.ID == op.me().ID, Author: op.user(note.Author.ID, note.Author.Username),
+		Body: note.Body, CreatedAt: valueOf(note.CreatedAt), URL: fmt.Sprintf("%s#note_%d", op.page(in.Repo+"/-"+pathOf(in)), note.ID),
 	}
-	// A reaction or a resolving counts as an edit too: REST cannot tell them apart.
-	if updated := timeOf(note.UpdatedAt); updated.After(comment.CreatedAt) {
-		comment.EditedAt = updated
+	// A reaction or a resolving may count as an edit too: REST cannot tell them apart.
+	if valueOf(note.UpdatedAt).After(comment.CreatedAt) {
+		comment.EditedAt = *note.UpdatedAt
 	}
-	comment.Author, err = c.user(ctx, note.Author.ID, note.Author.Username)
-	return comment, err
+	return comment
 }
 
-// Discussion implements [reviewkit.DiscussionReader]. Only a discussion on the diff is a
-// thread. The notes of any other are top-level comments, since one reply turns any
-// comment into a discussion.
-func (c *Client) Discussion(ctx context.Context, req reviewkit.ConversationRequest) (reviewkit.Discussion, error) {
-	found, err := c.discussions(ctx, req.Conversation)
-	if err != nil {
-		return reviewkit.Discussion{}, err
+func (op *operation) comments(thread string, notes []gl.Note) (comments []reviewkit.Comment) {
+	for _, note := range notes {
+		comments = append(comments, op.comment(op.in, thread, note))
 	}
-	var whole reviewkit.Discussion
-	for _, d := range found {
-		notes, threadID := written(d), ""
-		if isOnDiff(notes[0]) {
-			threadID = d.ID
-		} else if !req.Conversation.Issue && reviewFooter.MatchString(notes[0].Body) {
-			notes = notes[1:]
+	return comments
+}
+
+// Discussion implements [reviewkit.DiscussionReader]. Only a discussion on the diff is a thread.
+// The notes of any other are top-level comments, since one reply makes any comment a discussion.
+func (c *Client) Discussion(ctx context.Context, req reviewkit.ConversationRequest) (whole reviewkit.Discussion, _ error) {
+	op := c.on(ctx, "read the comments of", req.Conversation)
+	for _, d := range op.discussions() {
+		switch notes := d.shown(); {
+		case notes[0].Position != nil:
+			whole.Threads = append(whole.Threads, op.thread(d))
+		case isReview(notes[0]):
+			whole.Comments = append(whole.Comments, op.comments("", notes[1:])...)
+		default:
+			whole.Comments = append(whole.Comments, op.comments("", notes)...)
 		}
-		comments := make([]reviewkit.Comment, len(notes))
-		for i, note := range notes {
-			if comments[i], err = c.comment(ctx, req.Conversation, threadID, note); err != nil {
-				return reviewkit.Discussion{}, err
-			}
-		}
-		if threadID == "" {
-			whole.Comments = append(whole.Comments, comments...)
-			continue
-		}
-		thread := threadOf(d, comments)
-		if by := notes[0].ResolvedBy; thread.Resolved {
-			if thread.ResolvedBy, err = c.user(ctx, by.ID, by.Username); err != nil {
-				return reviewkit.Discussion{}, err
-			}
-		}
-		whole.Threads = append(whole.Threads, thread)
 	}
 	slices.SortStableFunc(whole.Comments, func(a, b reviewkit.Comment) int { return a.CreatedAt.Compare(b.CreatedAt) })
-	return whole, nil
+	return result(op, whole)
 }
 
-func threadOf(d *gl.Discussion, comments []reviewkit.Comment) reviewkit.Thread {
-	first := written(d)[0]
-	at := first.Position
+func (op *operation) thread(d discussion) reviewkit.Thread {
+	first := d.shown()[0]
+	at, sideInCode := first.Position, 2
 	thread := reviewkit.Thread{
 		ID: d.ID, Path: cmp.Or(at.NewPath, at.OldPath), Side: reviewkit.SideRight, Line: int(at.NewLine), Commit: at.HeadSHA,
-		Resolved: isResolved(d), Comments: comments,
+		Resolved: d.isResolved(), Comments: op.comments(d.ID, d.shown()),
 	}
 	if at.NewLine == 0 && at.OldLine != 0 {
-		thread.Side, thread.Line = reviewkit.SideLeft, int(at.OldLine)
+		thread.Side, thread.Line, sideInCode = reviewkit.SideLeft, int(at.OldLine), 1
 	}
-	thread.StartLine = thread.Line
 	// A range may keep its old numbers when the line moves, so only its length is used.
-	if r := at.LineRange; r != nil && thread.Line > 0 {
-		if start, end := lineOf(r.StartRange, thread.Side), lineOf(r.EndRange, thread.Side); start > 0 && start < end {
-			thread.StartLine = max(thread.Line-(end-start), 1)
+	var ends [2]int
+	for i, end := range []*gl.LinePosition{valueOf(at.LineRange).StartRange, valueOf(at.LineRange).EndRange} {
+		if match := lineCode.FindStringSubmatch(valueOf(end).LineCode); match != nil {
+			ends[i], _ = strconv.Atoi(match[sideInCode])
 		}
+	}
+	if thread.StartLine = thread.Line; 0 < ends[0] && ends[0] < ends[1] && thread.Line > 0 {
+		thread.StartLine = max(thread.Line-(ends[1]-ends[0]), 1)
 	}
 	// GitLab resolves for a push in the pusher's name, and then notes the changed line.
 	// Someone who resolves by hand just before they push looks the same, and counts as the push.
-	thread.ResolvedByPush = thread.Resolved && first.ResolvedBy.ID == 0
+	byPush := first.ResolvedBy.ID == 0
 	for _, note := range d.Notes {
-		if note.System && outdatedNote.MatchString(note.Body) {
+		if gap := valueOf(note.CreatedAt).Sub(valueOf(first.ResolvedAt)); note.System && outdatedNote.MatchString(note.Body) {
 			thread.Outdated = true
-			gap := timeOf(note.CreatedAt).Sub(timeOf(first.ResolvedAt))
-			together := first.ResolvedAt == nil || gap >= 0 && gap <= pushWindow
-			thread.ResolvedByPush = thread.ResolvedByPush || thread.Resolved && together && note.Author.ID == first.ResolvedBy.ID
+			byPush = byPush || note.Author.ID == first.ResolvedBy.ID && (first.ResolvedAt == nil || gap >= 0 && gap <= pushWindow)
 		}
 	}
+	if thread.Resolved {
+		thread.ResolvedBy, thread.ResolvedByPush = op.user(first.ResolvedBy.ID, first.ResolvedBy.Username), byPush
+	}
 	return thread
-}
-
-func isResolved(d *gl.Discussion) bool {
-	notes := written(d)
-	return len(notes) > 0 && !slices.ContainsFunc(notes, func(note *gl.Note) bool { return !note.Resolved })
-}
-
-// lineOf returns the number of a range's end on one side, or 0.
-func lineOf(end *gl.LinePosition, side reviewkit.Side) int {
-	match := lineCode.FindStringSubmatch(cmp.Or(end, &gl.LinePosition{}).LineCode)
-	if match == nil {
-		return 0
-	}
-	digits := match[2]
-	if side == reviewkit.SideLeft {
-		digits = match[1]
-	}
-	line, _ := strconv.Atoi(digits)
-	return line
 }
 
 // Threads implements [reviewkit.ThreadStore]. GitLab gives no hunks.
@@ -176,35 +132,16 @@ func (c *Client) Comments(ctx context.Context, req reviewkit.ConversationRequest
 	return whole.Comments, err
 }
 
-// RecentComments implements [reviewkit.RecentCommentReader], through the latest 400 comments
-// in the project's activity.
-func (c *Client) RecentComments(ctx context.Context, req reviewkit.RecentCommentsRequest) ([]reviewkit.Comment, error) {
-	// The official type for an event's note lacks the time of an edit.
-	type event struct{ Note *gl.Note }
-	filter := &gl.ListProjectVisibleEventsOptions{ListOptions: fullPage, TargetType: new(gl.NoteEventTargetType)}
-	events, _, err := pages(ctx, "read the latest comments in "+req.Repo, recentPages, func(page ...gl.RequestOptionFunc) (events []*event, _ *gl.Response, _ error) {
-		request, err := c.api.NewRequest(http.MethodGet, "projects/"+gl.PathEscape(req.Repo)+"/events", filter, page)
-		if err != nil {
-			return nil, nil, err
-		}
-		resp, err := c.api.Do(request, &events)
-		return events, resp, err
-	})
-	var comments []reviewkit.Comment
-	seen := map[int64]bool{}
-	for _, e := range events {
-		note := e.Note
+// RecentComments implements [reviewkit.RecentCommentReader], through the project's latest 400.
+func (c *Client) RecentComments(ctx context.Context, req reviewkit.RecentCommentsRequest) (comments []reviewkit.Comment, _ error) {
+	op, seen := c.onProject(ctx, "read the latest comments in", req.Repo), map[int64]bool{}
+	filter := &gl.ListProjectVisibleEventsOptions{TargetType: new(gl.NoteEventTargetType)}
+	for _, event := range list[struct{ Note gl.Note }](op, op.project+"/events", filter, recentPages) {
 		// A new comment pushes one that has been seen on to the next page.
-		if note == nil || seen[note.ID] || note.NoteableIID == 0 || note.System || isInternal(note) || isOnDiff(note) ||
-			!strings.HasPrefix(note.Body, req.Prefix) || reviewFooter.MatchString(note.Body) {
-			continue
+		if note := event.Note; !seen[note.ID] && note.NoteableIID != 0 && note.Position == nil && !isHidden(note) && !isReview(note) && strings.HasPrefix(note.Body, req.Prefix) {
+			in := reviewkit.Conversation{Repo: req.Repo, Number: int(note.NoteableIID), Issue: note.NoteableType == "Issue"}
+			seen[note.ID], comments = true, append(comments, op.comment(in, "", note))
 		}
-		in := reviewkit.Conversation{Repo: req.Repo, Number: int(note.NoteableIID), Issue: note.NoteableType == "Issue"}
-		comment, err := c.comment(ctx, in, "", note)
-		if err != nil {
-			return nil, err
-		}
-		seen[note.ID], comments = true, append(comments, comment)
 	}
-	return comments, err
+	return result(op, comments)
 }

@@ -14,10 +14,7 @@ import (
 	"github.com/reviewkit/reviewkit/hosts/hostkit"
 )
 
-const (
-	pathPart    = `\.?\w[\w.-]*`
-	projectPath = pathPart + `(?:/` + pathPart + `)+`
-)
+const projectPath = `\w[\w.-]*(?:/\.?\w[\w.-]*)+`
 
 var (
 	repoPattern   = regexp.MustCompile(`^` + projectPath + `$`)
@@ -53,16 +50,11 @@ func (c *Client) RepoOf(remoteURL string) (string, error) {
 
 // RepoByID returns the name of the project with GitLab's numeric ID.
 func (c *Client) RepoByID(ctx context.Context, id int64) (string, error) {
-	project, err := c.project(ctx, strconv.FormatInt(id, 10))
-	if err != nil {
-		return "", err
-	}
-	return project.PathWithNamespace, nil
+	op := &operation{Client: c, ctx: ctx, action: fmt.Sprintf("find project %d", id)}
+	return result(op, get[gl.Project](op, projectWithID(id)).PathWithNamespace)
 }
 
-func (c *Client) project(ctx context.Context, nameOrID string) (*gl.Project, error) {
-	return got(c.api.Projects.GetProject(nameOrID, nil, gl.WithContext(ctx))).to("read the project " + hostkit.Quote(nameOrID))
-}
+func projectWithID(id int64) string { return "projects/" + strconv.FormatInt(id, 10) }
 
 // Remote says where to fetch a merge request's commits: always from the target project.
 func (c *Client) Remote(pr reviewkit.PullRequest) reviewkit.Remote {
@@ -73,15 +65,9 @@ func (c *Client) Remote(pr reviewkit.PullRequest) reviewkit.Remote {
 
 // RemoteOf says where to fetch commits of a project.
 func (c *Client) RemoteOf(repo string, commits ...string) reviewkit.Remote {
-	return reviewkit.Remote{
-		URL: c.page(repo) + ".git", Commits: commits,
-		Credentials: func(context.Context, bool) (reviewkit.Credentials, error) {
-			if !repoPattern.MatchString(repo) {
-				return reviewkit.Credentials{}, invalid("%q is not a project's name; write it as group/project", hostkit.Quote(repo))
-			}
-			return reviewkit.Credentials{Username: "oauth2", Password: c.token}, nil
-		},
-	}
+	return reviewkit.Remote{URL: c.page(repo) + ".git", Commits: commits, Credentials: func(ctx context.Context, _ bool) (reviewkit.Credentials, error) {
+		return result(c.onProject(ctx, "reach", repo), reviewkit.Credentials{Username: "oauth2", Password: c.token})
+	}}
 }
 
 // Link implements [reviewkit.Linker].
@@ -109,16 +95,8 @@ func pathOf(conversation reviewkit.Conversation) string {
 	return "/merge_requests/" + strconv.Itoa(conversation.Number)
 }
 
-// nameOf is a conversation's name in an error.
-func nameOf(conversation reviewkit.Conversation) string {
-	return hostkit.Quote(conversation.Repo) + reviewkit.Traits{PullRequestSign: "!"}.Reference(conversation)
-}
-
-func checkCommit(commit string) error {
-	if !commitPattern.MatchString(commit) {
-		return invalid("%q is not a commit's full SHA", hostkit.Quote(commit))
-	}
-	return nil
+func (op *operation) requireCommit(sha string) {
+	op.require(commitPattern.MatchString(sha), reviewkit.ErrInvalid, strconv.Quote(hostkit.Quote(sha))+" is not a commit's full SHA")
 }
 
 // withoutUser drops all before an address's last "@", where a token may be.

@@ -3,8 +3,9 @@ package gitlab
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"regexp"
-	"strconv"
+	"strings"
 
 	gl "gitlab.com/gitlab-org/api/client-go/v3"
 
@@ -12,101 +13,93 @@ import (
 	"github.com/reviewkit/reviewkit/hosts/hostkit"
 )
 
+// command matches any word, since each version of GitLab adds quick actions, but no path.
+const command = `/[\pL\pN_]+(?:$|[^\pL\pN_/.])`
+
 var (
-	commentIDPattern = regexp.MustCompile(`^([1-9]\d{0,17})(?:-([0-9a-f]+))?$`)
+	// dropped may be deleted before GitLab looks for quick actions, so they could hide one.
+	dropped          = strings.NewReplacer("\r", "", "\x00", "")
+	commandFirst     = regexp.MustCompile(`^(\s*)(` + command + `)`)
+	commandLine      = regexp.MustCompile(`(?m)^` + command)
+	commentIDPattern = regexp.MustCompile(`^(\d+)(?:-([0-9a-f]+))?$`)
 	threadIDPattern  = regexp.MustCompile(`^[0-9a-f]+$`)
 )
 
-func parseCommentID(action, id string) (note int64, thread string, _ error) {
-	match := commentIDPattern.FindStringSubmatch(id)
-	if match == nil {
-		return 0, "", noSuch(action, "comment", id)
-	}
-	note, err := strconv.ParseInt(match[1], 10, 64)
-	return note, match[2], err
+// inert returns text in which GitLab finds no quick action. A line that could be one is
+// indented by a space, which prose does not show. Code is no exception: GitLab's versions
+// differ on where it ends. The first line is escaped instead, in case the text is trimmed.
+func inert(s string) *string {
+	return new(commandLine.ReplaceAllString(commandFirst.ReplaceAllString(dropped.Replace(s), `$1\$2`), " $0"))
 }
 
-func noSuch(action, what, id string) error {
-	return refused(reviewkit.ErrNotFound, action, fmt.Sprintf("it has no %s %q", what, hostkit.Quote(id)))
+// notReview keeps a comment from being read back as a review.
+func notReview(body string) string {
+	return reviewFooter.ReplaceAllString(dropped.Replace(body), "$0<!-- -->")
+}
+
+// commentID is a note's number. In a thread, the discussion's ID follows, as a reply needs it.
+func commentID(note int64, thread string) string {
+	return strings.TrimSuffix(fmt.Sprintf("%d-%s", note, thread), "-")
+}
+
+// noteWithID returns the route of a comment's note, and the ID of its thread, if it has one.
+func (op *operation) noteWithID(id string) (route, thread string) {
+	op.require(commentIDPattern.MatchString(id), reviewkit.ErrNotFound, "it has no comment "+hostkit.Quote(id))
+	note, thread, _ := strings.Cut(id, "-")
+	return op.item + "/notes/" + note, thread
+}
+
+// write sends a note's body. With [operation.startDiscussion], it is the only way to.
+func (op *operation) write(method, route, body string) gl.Note {
+	op.me() // It is needed afterwards, when a failure would hide the write.
+	note := send[gl.Note](op, method, route, &gl.CreateMergeRequestNoteOptions{Body: inert(body)})
+	op.require(note.ID != 0, reviewkit.ErrUnknownOutcome, "GitLab's reply has no note")
+	return note
+}
+
+func (op *operation) startDiscussion(body string, at *gl.PositionOptions) gl.Note {
+	op.me()
+	d := send[discussion](op, http.MethodPost, op.item+"/discussions", &gl.CreateMergeRequestDiscussionOptions{Body: inert(body), Position: at})
+	op.require(len(d.Notes) > 0, reviewkit.ErrUnknownOutcome, "GitLab's reply has no note")
+	return append(d.Notes, gl.Note{})[0]
 }
 
 // Post implements [reviewkit.ThreadStore].
 func (c *Client) Post(ctx context.Context, req reviewkit.PostRequest) (reviewkit.Comment, error) {
-	in, body, action := req.Conversation, commentBody(req.Body), "comment on "+nameOf(req.Conversation)
-	// Asked first, so that no look-up can fail after the write.
-	if _, err := c.me(ctx); err != nil {
-		return reviewkit.Comment{}, err
+	op := c.on(ctx, "comment on", req.Conversation)
+	route, thread := op.item+"/notes", ""
+	if req.ReplyTo != "" {
+		_, thread = op.noteWithID(req.ReplyTo)
+		op.require(thread != "", reviewkit.ErrNotFound, "the comment to reply to is in no thread")
+		route = op.item + "/discussions/" + thread + "/notes"
 	}
-	var posted result[gl.Note]
-	_, thread, _ := parseCommentID(action, req.ReplyTo)
-	switch {
-	case req.ReplyTo != "" && (thread == "" || in.Issue):
-		return reviewkit.Comment{}, noSuch(action, "thread that starts with", req.ReplyTo)
-	case req.ReplyTo != "":
-		posted = got(c.api.Discussions.AddMergeRequestDiscussionNote(in.Repo, int64(in.Number), thread,
-			&gl.AddMergeRequestDiscussionNoteOptions{Body: body}, gl.WithContext(ctx)))
-	default:
-		posted = c.addNote(ctx, in, body)
-	}
-	note, err := posted.to(action)
-	if err != nil {
-		return reviewkit.Comment{}, err
-	}
-	return c.comment(ctx, in, thread, note)
-}
-
-func (c *Client) addNote(ctx context.Context, in reviewkit.Conversation, body *string) result[gl.Note] {
-	if in.Issue {
-		return got(c.api.Notes.CreateIssueNote(in.Repo, int64(in.Number), &gl.CreateIssueNoteOptions{Body: body}, gl.WithContext(ctx)))
-	}
-	return got(c.api.Notes.CreateMergeRequestNote(in.Repo, int64(in.Number), &gl.CreateMergeRequestNoteOptions{Body: body}, gl.WithContext(ctx)))
+	return result(op, op.comment(op.in, thread, op.write(http.MethodPost, route, notReview(req.Body))))
 }
 
 // Edit implements [reviewkit.ThreadStore].
 func (c *Client) Edit(ctx context.Context, req reviewkit.EditRequest) error {
-	action := "edit a comment on " + nameOf(req.Conversation)
-	note, _, err := parseCommentID(action, req.CommentID)
-	if err == nil {
-		_, err = c.editNote(ctx, req.Conversation, note, commentBody(req.Body)).to(action)
-	}
-	return err
-}
-
-func (c *Client) editNote(ctx context.Context, in reviewkit.Conversation, note int64, body *string) result[gl.Note] {
-	if in.Issue {
-		return got(c.api.Notes.UpdateIssueNote(in.Repo, int64(in.Number), note, &gl.UpdateIssueNoteOptions{Body: body}, gl.WithContext(ctx)))
-	}
-	return got(c.api.Notes.UpdateMergeRequestNote(in.Repo, int64(in.Number), note, &gl.UpdateMergeRequestNoteOptions{Body: body}, gl.WithContext(ctx)))
+	op := c.on(ctx, "edit a comment on", req.Conversation)
+	route, _ := op.noteWithID(req.CommentID)
+	op.write(http.MethodPut, route, notReview(req.Body))
+	return op.err
 }
 
 // Resolve implements [reviewkit.ThreadStore].
 func (c *Client) Resolve(ctx context.Context, req reviewkit.ResolveRequest) error {
-	in, action := req.Conversation, "resolve or reopen a thread of "+nameOf(req.Conversation)
-	if in.Issue || !threadIDPattern.MatchString(req.ThreadID) {
-		return noSuch(action, "thread", req.ThreadID)
-	}
-	d, err := got(c.api.Discussions.ResolveMergeRequestDiscussion(in.Repo, int64(in.Number), req.ThreadID,
-		&gl.ResolveMergeRequestDiscussionOptions{Resolved: new(!req.Reopen)}, gl.WithContext(ctx))).to(action)
-	if err == nil && isResolved(d) == req.Reopen {
-		return refused(reviewkit.ErrConflict, action, "GitLab left it as it was")
-	}
-	return err
+	op := c.on(ctx, "resolve or reopen a thread of", req.Conversation)
+	op.require(!op.in.Issue && threadIDPattern.MatchString(req.ThreadID), reviewkit.ErrNotFound, "it has no thread "+hostkit.Quote(req.ThreadID))
+	d := send[discussion](op, http.MethodPut, op.item+"/discussions/"+req.ThreadID, &gl.ResolveMergeRequestDiscussionOptions{Resolved: new(!req.Reopen)})
+	op.require(len(d.shown()) > 0 && d.isResolved() != req.Reopen, reviewkit.ErrConflict, "GitLab left it as it was")
+	return op.err
 }
 
 // Acknowledge implements [reviewkit.Acknowledger].
 func (c *Client) Acknowledge(ctx context.Context, req reviewkit.AcknowledgeRequest) error {
-	in, action := req.Conversation, "react to a comment on "+nameOf(req.Conversation)
-	note, _, err := parseCommentID(action, req.CommentID)
-	if err != nil {
-		return err
+	op := c.on(ctx, "react to a comment on", req.Conversation)
+	route, _ := op.noteWithID(req.CommentID)
+	// A repeat is a 404 with these words.
+	if _, err := op.try(http.MethodPost, route+"/award_emoji", &gl.CreateAwardEmojiOptions{Name: "eyes"}, nil); !says(err, "already been taken") {
+		op.keep(err)
 	}
-	award := c.api.AwardEmoji.CreateMergeRequestAwardEmojiOnNote
-	if in.Issue {
-		award = c.api.AwardEmoji.CreateIssuesAwardEmojiOnNote
-	}
-	_, err = got(award(in.Repo, int64(in.Number), note, &gl.CreateAwardEmojiOptions{Name: "eyes"}, gl.WithContext(ctx))).to(action)
-	if says(err, "already been taken") { // A repeat is a 404 with these words.
-		return nil
-	}
-	return err
+	return op.err
 }

@@ -3,258 +3,222 @@ package gitlab
 import (
 	"cmp"
 	"context"
+	"crypto/sha1" //nolint:gosec // GitLab names a line by this hash of its path.
 	"errors"
 	"fmt"
+	"net/http"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	gl "gitlab.com/gitlab-org/api/client-go/v3"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/hosts/hostkit"
 )
 
-// GitLab's own reviews are batches of drafts: publishing one publishes all of the account's,
-// and it has no body. So a review here is its threads, and then a note whose footer has the
-// verdict and the commit. A request for changes is a resolvable note, which holds up a merge
-// where threads must be resolved, and which a person dismisses by resolving it.
+// GitLab's own reviews are batches of drafts, and publishing one publishes all of the account's.
+// So a review here is its threads, and then a note whose footer has the verdict and the commit.
+// A request for changes is a resolvable note, which holds up a merge where threads must be
+// resolved, and which a person dismisses by resolving it.
 
-// approving is the verdict of a note whose approval may not have been given yet. The note
-// comes first, so that there is never an approval that the bot cannot find and withdraw.
-const approving reviewkit.Verdict = "approving"
+const (
+	// approving is the verdict of a note whose approval may not have been given yet. The note
+	// comes first, so that there is never an approval that the bot cannot find and withdraw.
+	approving reviewkit.Verdict = "approving"
+	// diffWaits is how often a diff that GitLab is still making is waited for.
+	diffWaits = 4
+)
 
-var captions = map[reviewkit.Verdict]string{
-	reviewkit.VerdictComment:        "Reviewed %.8s.",
-	reviewkit.VerdictApprove:        "Approved %.8s.",
-	approving:                       "Approving %.8s.",
-	reviewkit.VerdictRequestChanges: "Requested changes to %.8s. Resolve this thread to overrule that.",
-	reviewkit.VerdictDismissed:      "**The verdict on %.8s is withdrawn.**",
-}
+var (
+	reviewFooter = regexp.MustCompile(`(?:^|\n\n)<sub>[^\n]*</sub><!-- review (comment|approve|approving|request-changes|dismissed) ([0-9a-f]+) -->\s*$`)
+	captions     = map[reviewkit.Verdict]string{
+		reviewkit.VerdictComment: "Reviewed %.8s.", reviewkit.VerdictApprove: "Approved %.8s.", approving: "Approving %.8s.",
+		reviewkit.VerdictRequestChanges: "Requested changes to %.8s. Resolve this thread to overrule that.",
+		reviewkit.VerdictDismissed:      "**The verdict on %.8s is withdrawn.**",
+	}
+)
 
-func reviewBody(body string, verdict reviewkit.Verdict, commit, message string) *string {
+func withFooter(body string, verdict reviewkit.Verdict, commit, message string) string {
 	caption := strings.Join(strings.Fields(fmt.Sprintf(captions[verdict], commit)+" "+message), " ")
-	return inert(fmt.Sprintf("%s\n\n<sub>%s</sub><!-- review %s %s -->", body, caption, verdict, commit))
+	return fmt.Sprintf("%s\n\n<sub>%s</sub><!-- review %s %s -->", body, caption, verdict, commit)
 }
 
-// A reviewNote is a review, and where it is kept.
-type reviewNote struct {
-	reviewkit.Review
-	note       *gl.Note
-	discussion string
+// isReview is for a discussion's first note.
+func isReview(note gl.Note) bool {
+	return note.NoteableType == "MergeRequest" && note.Position == nil && reviewFooter.MatchString(note.Body)
 }
 
-func (c *Client) reviewOf(ctx context.Context, in reviewkit.Conversation, discussion string, note *gl.Note) (reviewNote, error) {
-	comment, err := c.comment(ctx, in, "", note)
-	review := reviewNote{Review: reviewkit.Review{Comment: comment}, note: note, discussion: discussion}
+func (op *operation) review(note gl.Note) reviewkit.Review {
+	review := reviewkit.Review{Comment: op.comment(op.in, "", note)}
 	if footer := reviewFooter.FindStringSubmatch(note.Body); footer != nil {
 		review.Body, review.Verdict, review.Commit = strings.TrimSuffix(note.Body, footer[0]), reviewkit.Verdict(footer[1]), footer[2]
 	}
-	if captions[review.Verdict] == "" {
-		review.Verdict = reviewkit.VerdictComment
-	}
-	return review, err
+	return review
 }
 
-// reviewNotes returns the reviews with their verdicts as they stand now.
-func (c *Client) reviewNotes(ctx context.Context, in reviewkit.Conversation) ([]reviewNote, error) {
-	found, err := c.discussions(ctx, in)
-	if err != nil || in.Issue {
-		return nil, err
-	}
-	var reviews []reviewNote
-	var approvers map[int64]bool
-	for _, d := range slices.Backward(found) {
-		note := written(d)[0]
-		if isOnDiff(note) || !reviewFooter.MatchString(note.Body) {
+// reviews returns them with their verdicts as they stand now, and by their IDs, their discussions.
+func (op *operation) reviews() (reviews []reviewkit.Review, discussions map[string]string) {
+	discussions = map[string]string{}
+	approvers := sync.OnceValue(op.approvers)
+	for _, d := range slices.Backward(op.discussions()) {
+		note := d.shown()[0]
+		if !isReview(note) {
 			continue
 		}
-		review, err := c.reviewOf(ctx, in, d.ID, note)
-		isApproval := review.Verdict == reviewkit.VerdictApprove || review.Verdict == approving
-		if err == nil && isApproval && approvers == nil {
-			approvers, err = c.approvers(ctx, in)
-		}
-		switch {
-		case err != nil:
-			return nil, err
+		review := op.review(note)
+		switch verdict := review.Verdict; {
 		// An account has one approval, which belongs to its latest note.
-		case isApproval && approvers[note.Author.ID]:
-			review.Verdict, approvers[note.Author.ID] = reviewkit.VerdictApprove, false
-		case review.Verdict == reviewkit.VerdictApprove, review.Verdict == reviewkit.VerdictRequestChanges && isResolved(d):
+		case (verdict == reviewkit.VerdictApprove || verdict == approving) && approvers()[note.Author.ID]:
+			review.Verdict, approvers()[note.Author.ID] = reviewkit.VerdictApprove, false
+		case verdict == reviewkit.VerdictApprove, verdict == reviewkit.VerdictRequestChanges && d.isResolved():
 			review.Verdict = reviewkit.VerdictDismissed
 		}
-		reviews = append(reviews, review)
+		reviews, discussions[review.ID] = slices.Insert(reviews, 0, review), d.ID
 	}
-	slices.Reverse(reviews)
-	return reviews, nil
+	return reviews, discussions
 }
 
-func (c *Client) approvers(ctx context.Context, in reviewkit.Conversation) (map[int64]bool, error) {
-	state, err := got(c.api.MergeRequests.GetMergeRequestApprovals(in.Repo, int64(in.Number), gl.WithContext(ctx))).to("read the approvals of " + nameOf(in))
-	if err != nil {
-		return nil, err
-	}
+func (op *operation) approvers() map[int64]bool {
 	approvers := map[int64]bool{}
-	for _, approval := range state.ApprovedBy {
-		if approval != nil && approval.User != nil {
-			approvers[approval.User.ID] = true
-		}
+	for _, approval := range get[gl.MergeRequestApprovals](op, op.item+"/approvals").ApprovedBy {
+		approvers[valueOf(valueOf(approval).User).ID] = true
 	}
-	return approvers, nil
+	return approvers
 }
 
 // Reviews implements [reviewkit.ThreadStore]. It lists those that this package submitted: a
 // person's review has no body on GitLab. An approval that a push reset is dismissed.
 func (c *Client) Reviews(ctx context.Context, req reviewkit.ConversationRequest) ([]reviewkit.Review, error) {
-	notes, err := c.reviewNotes(ctx, req.Conversation)
-	var reviews []reviewkit.Review
-	for _, note := range notes {
-		if note.Verdict != approving {
-			reviews = append(reviews, note.Review)
-		}
-	}
-	return reviews, err
+	op := c.on(ctx, "read the reviews of", req.Conversation)
+	reviews, _ := op.reviews()
+	return result(op, slices.DeleteFunc(reviews, func(review reviewkit.Review) bool { return review.Verdict == approving }))
 }
 
 // SubmitReview implements [reviewkit.ThreadStore]. Only the newest commit can be approved:
 // any other is [reviewkit.ErrConflict].
 func (c *Client) SubmitReview(ctx context.Context, req reviewkit.SubmitReviewRequest) (reviewkit.Review, error) {
-	in, action := req.Conversation, "review "+nameOf(req.Conversation)
-	if req.Verdict != reviewkit.VerdictComment && req.Verdict != reviewkit.VerdictApprove && req.Verdict != reviewkit.VerdictRequestChanges {
-		return reviewkit.Review{}, invalid("%q is not a verdict that can be submitted", req.Verdict)
+	op := c.on(ctx, "review", req.Conversation)
+	approves, blocks := req.Verdict == reviewkit.VerdictApprove, req.Verdict == reviewkit.VerdictRequestChanges
+	op.require(approves || blocks || req.Verdict == reviewkit.VerdictComment, reviewkit.ErrInvalid, "that verdict cannot be submitted")
+	op.requireCommit(req.Commit)
+	for _, comment := range req.Comments {
+		op.require(0 < comment.StartLine && comment.StartLine <= comment.Line, reviewkit.ErrInvalid, "a comment's lines are no range")
 	}
-	if err := c.startThreads(ctx, action, req); err != nil {
-		return reviewkit.Review{}, err
+	mr := op.mergeRequest()
+	op.require(!approves || mr.SHA == req.Commit && mr.State == stateOpen, reviewkit.ErrConflict, "only the newest commit of an open merge request can be approved")
+	version := sync.OnceValue(func() gl.MergeRequestDiffVersion { return op.version(req.Commit, mr.SHA == req.Commit) })
+	for _, comment := range req.Comments {
+		op.startDiscussion(comment.Body, positionOf(comment, version()))
 	}
-	var note *gl.Note
-	var err error
-	switch body := reviewBody(req.Body, req.Verdict, req.Commit, ""); req.Verdict {
-	case reviewkit.VerdictApprove:
-		note, err = c.approve(ctx, req)
-	case reviewkit.VerdictRequestChanges:
-		if err = c.unapprove(ctx, in); err == nil || errors.Is(err, reviewkit.ErrForbidden) {
-			note, err = c.startDiscussion(ctx, action, in, body, nil)
-		}
+	switch body := withFooter(req.Body, req.Verdict, req.Commit, ""); {
+	case approves:
+		return result(op, op.review(op.write(http.MethodPut, op.approve(req), body)))
+	case blocks:
+		op.unapprove()
+		return result(op, op.review(op.startDiscussion(body, nil)))
 	default:
-		note, err = c.addNote(ctx, in, body).to(action)
+		return result(op, op.review(op.write(http.MethodPost, op.item+"/notes", body)))
 	}
-	if err != nil {
-		return reviewkit.Review{}, err
-	}
-	review, err := c.reviewOf(ctx, in, "", note)
-	return review.Review, err
 }
 
-// startThreads makes every check that needs no write, and then starts a review's threads.
-func (c *Client) startThreads(ctx context.Context, action string, req reviewkit.SubmitReviewRequest) error {
-	problems := []error{checkCommit(req.Commit)}
-	for _, comment := range req.Comments {
-		problems = append(problems, checkPlace(comment))
-	}
-	if err := cmp.Or(problems...); err != nil {
-		return err
-	}
-	if _, err := c.me(ctx); err != nil {
-		return err
-	}
-	mr, err := c.mergeRequest(ctx, req.Conversation)
-	switch {
-	case err != nil:
-		return err
-	case req.Verdict == reviewkit.VerdictApprove && (mr.SHA != req.Commit || mr.State != stateOpen):
-		return refused(reviewkit.ErrConflict, action, "only the newest commit of an open merge request can be approved")
-	case len(req.Comments) == 0:
-		return nil
-	}
-	version, err := c.version(ctx, action, req, mr.SHA == req.Commit)
-	for _, comment := range req.Comments {
-		if err == nil {
-			_, err = c.startDiscussion(ctx, action, req.Conversation, inert(comment.Body), positionOf(comment, version))
+// version returns the newest of a merge request's diffs that ends at a commit.
+func (op *operation) version(commit string, isHead bool) (none gl.MergeRequestDiffVersion) {
+	for waits := 0; op.err == nil; waits++ {
+		for _, version := range list[gl.MergeRequestDiffVersion](op, op.item+"/versions", nil, wholeList) {
+			if version.HeadCommitSHA == commit && version.BaseCommitSHA != "" {
+				return version
+			}
+		}
+		op.require(isHead, reviewkit.ErrInvalid, "no version of its diff ends at "+commit)
+		if op.require(waits < diffWaits, reviewkit.ErrUnavailable, "GitLab has not made its diff yet; try again later"); op.err == nil {
+			op.keep(op.clock.Sleep(op.ctx, time.Second<<waits))
 		}
 	}
-	return err
+	return none
 }
 
-func (c *Client) startDiscussion(ctx context.Context, action string, in reviewkit.Conversation, body *string, at *gl.PositionOptions) (*gl.Note, error) {
-	started := got(c.api.Discussions.CreateMergeRequestDiscussion(in.Repo, int64(in.Number),
-		&gl.CreateMergeRequestDiscussionOptions{Body: body, Position: at}, gl.WithContext(ctx)))
-	first := result[gl.Note]{resp: started.resp, err: started.err}
-	if started.value != nil && len(started.value.Notes) > 0 {
-		first.value = started.value.Notes[0]
+func positionOf(comment reviewkit.InlineComment, version gl.MergeRequestDiffVersion) *gl.PositionOptions {
+	end := rangeEnd(comment, comment.End, comment.Line)
+	position := &gl.PositionOptions{
+		BaseSHA: &version.BaseCommitSHA, StartSHA: &version.StartCommitSHA, HeadSHA: &version.HeadCommitSHA, PositionType: new("text"),
+		NewPath: &comment.Path, OldPath: new(cmp.Or(comment.OldPath, comment.Path)), OldLine: end.OldLine, NewLine: end.NewLine,
 	}
-	return first.to(action)
+	if comment.StartLine < comment.Line {
+		position.LineRange = &gl.LineRangeOptions{Start: rangeEnd(comment, comment.Start, comment.StartLine), End: end}
+	}
+	return position
 }
 
-func (c *Client) approve(ctx context.Context, req reviewkit.SubmitReviewRequest) (*gl.Note, error) {
-	in, action := req.Conversation, "approve "+nameOf(req.Conversation)
-	earlier, err := c.reviewNotes(ctx, in)
+// rangeEnd names a line as GitLab does: an added one by its new number, a removed one by its
+// old number, and any other by both. A line with no position is taken for a changed one.
+func rangeEnd(comment reviewkit.InlineComment, at reviewkit.DiffPosition, line int) *gl.LinePositionOptions {
+	if at.Op == 0 && comment.Side == reviewkit.SideLeft {
+		at = reviewkit.DiffPosition{Op: reviewkit.LineDeleted, Old: line}
+	}
+	at = cmp.Or(at, reviewkit.DiffPosition{Op: reviewkit.LineAdded, New: line})
+	code := fmt.Sprintf("%x_%d_%d", sha1.Sum([]byte(comment.Path)), at.Old, at.New) //nolint:gosec // It is a name, not a proof.
+	end := &gl.LinePositionOptions{LineCode: &code, Type: new("new")}
+	if at.Op != reviewkit.LineAdded {
+		end.Type, end.OldLine = new("old"), new(int64(at.Old))
+	}
+	if at.Op != reviewkit.LineDeleted {
+		end.NewLine = new(int64(at.New))
+	}
+	return end
+}
+
+// approve returns the route of the note, which still says that it is approving.
+func (op *operation) approve(req reviewkit.SubmitReviewRequest) (route string) {
 	// An attempt that was cut off has left its note.
-	for _, review := range earlier {
-		if err == nil && review.Mine && review.Verdict == approving {
-			err = c.deleteNote(ctx, action, in, review.note.ID)
-		}
+	earlier, _ := op.reviews()
+	route = op.item + "/notes"
+	if i := slices.IndexFunc(earlier, func(r reviewkit.Review) bool { return r.Mine && r.Verdict == approving }); i >= 0 {
+		_, _ = op.try(http.MethodDelete, route+"/"+earlier[i].ID, nil, nil) // If it stays, it is listed nowhere.
 	}
-	if err != nil {
-		return nil, err
-	}
-	note, err := c.addNote(ctx, in, reviewBody(req.Body, approving, req.Commit, "")).to(action)
-	if err != nil {
-		return nil, err
-	}
-	_, err = got(c.api.MergeRequestApprovals.ApproveMergeRequest(in.Repo, int64(in.Number), &gl.ApproveMergeRequestOptions{SHA: &req.Commit}, gl.WithContext(ctx))).to(action)
+	route += "/" + commentID(op.write(http.MethodPost, route, withFooter(req.Body, approving, req.Commit, "")).ID, "")
+	_, err := op.try(http.MethodPost, op.item+"/approve", &gl.ApproveMergeRequestOptions{SHA: &req.Commit}, nil)
 	// GitLab answers 401 both to an account that may not approve, and to one that already has.
-	if errors.Is(err, reviewkit.ErrUnauthorized) {
-		var approvers map[int64]bool
-		if approvers, err = c.approvers(ctx, in); err == nil && !approvers[note.Author.ID] {
-			err = refused(reviewkit.ErrForbidden, action, "the project's approval settings do not let this account")
-		}
+	isRefused := errors.Is(err, reviewkit.ErrUnauthorized)
+	if err == nil || isRefused && op.approvers()[op.me().ID] {
+		return route
 	}
-	switch {
-	case err == nil:
-		return c.editNote(ctx, in, note.ID, reviewBody(req.Body, req.Verdict, req.Commit, "")).to(action)
-	case !reviewkit.IsTransient(err):
-		_ = c.deleteNote(ctx, action, in, note.ID) // If it stays, it is listed nowhere, and the next approval deletes it.
+	if !reviewkit.IsTransient(err) {
+		_, _ = op.try(http.MethodDelete, route, nil, nil)
 	}
-	return nil, err
-}
-
-func (c *Client) deleteNote(ctx context.Context, action string, in reviewkit.Conversation, note int64) error {
-	resp, err := c.api.Notes.DeleteMergeRequestNote(in.Repo, int64(in.Number), note, gl.WithContext(ctx))
-	return explain(action, resp, err)
+	op.require(!isRefused, reviewkit.ErrForbidden, "the project's approval settings do not let this account approve")
+	op.keep(err)
+	return route
 }
 
 // unapprove withdraws the account's approval, if it has given one.
-func (c *Client) unapprove(ctx context.Context, in reviewkit.Conversation) error {
-	resp, err := c.api.MergeRequestApprovals.UnapproveMergeRequest(in.Repo, int64(in.Number), gl.WithContext(ctx))
-	if err = explain("withdraw the approval of "+nameOf(in), resp, err); isMissing(err) {
-		return nil
+func (op *operation) unapprove() {
+	if op.approvers()[op.me().ID] {
+		if _, err := op.try(http.MethodPost, op.item+"/unapprove", nil, nil); !isMissing(err) { // A push may have been quicker.
+			op.keep(err)
+		}
 	}
-	return err
 }
 
 // Dismiss implements [reviewkit.ThreadStore], for the account's own reviews.
 func (c *Client) Dismiss(ctx context.Context, req reviewkit.DismissRequest) error {
-	in, action := req.Conversation, "dismiss a review of "+nameOf(req.Conversation)
-	reviews, err := c.reviewNotes(ctx, in)
-	if err != nil {
-		return err
-	}
-	i := slices.IndexFunc(reviews, func(review reviewNote) bool { return review.ID == req.ReviewID })
-	if i < 0 {
-		return noSuch(action, "review", req.ReviewID)
+	op := c.on(ctx, "dismiss a review of", req.Conversation)
+	reviews, discussions := op.reviews()
+	i := slices.IndexFunc(reviews, func(review reviewkit.Review) bool { return review.ID == req.ReviewID })
+	if op.require(i >= 0, reviewkit.ErrNotFound, "it has no review "+hostkit.Quote(req.ReviewID)); op.err != nil {
+		return op.err
 	}
 	review := reviews[i]
-	switch {
-	case review.Verdict == reviewkit.VerdictComment:
-		err = refused(reviewkit.ErrInvalid, action, "it has no verdict")
-	case !review.Mine:
-		err = refused(reviewkit.ErrForbidden, action, "it is another account's")
-	case review.Verdict == reviewkit.VerdictApprove:
-		err = c.unapprove(ctx, in)
-	case review.Verdict == reviewkit.VerdictRequestChanges:
-		err = c.Resolve(ctx, reviewkit.ResolveRequest{Conversation: in, ThreadID: review.discussion})
+	op.require(review.Verdict != reviewkit.VerdictComment, reviewkit.ErrInvalid, "it has no verdict")
+	op.require(review.Mine, reviewkit.ErrForbidden, "it is another account's")
+	if review.Verdict == reviewkit.VerdictApprove {
+		op.unapprove()
+	} else if review.Verdict == reviewkit.VerdictRequestChanges && op.err == nil {
+		op.keep(c.Resolve(ctx, reviewkit.ResolveRequest{Conversation: op.in, ThreadID: discussions[review.ID]}))
 	}
-	if err == nil {
-		// A reply would turn the note into a thread that someone must resolve.
-		_, err = c.editNote(ctx, in, review.note.ID, reviewBody(review.Body, reviewkit.VerdictDismissed, review.Commit, req.Message)).to(action)
-	}
-	return err
+	// A reply would turn the note into a thread that someone must resolve.
+	op.write(http.MethodPut, op.item+"/notes/"+review.ID, withFooter(review.Body, reviewkit.VerdictDismissed, review.Commit, req.Message))
+	return op.err
 }

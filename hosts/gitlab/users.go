@@ -2,7 +2,9 @@ package gitlab
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"net/http"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -14,101 +16,83 @@ import (
 )
 
 // me returns the token's account.
-func (c *Client) me(ctx context.Context) (*gl.User, error) {
-	if self := c.self.Load(); self != nil {
-		return self, nil
+func (op *operation) me() gl.User {
+	if op.self.Load() == nil {
+		if self := get[gl.User](op, "user"); op.err == nil {
+			op.bots.Add(self.ID, self.Bot)
+			op.self.Store(&self)
+		}
 	}
-	self, err := got(c.api.Users.CurrentUser(gl.WithContext(ctx))).to("look up the token's account")
-	if err == nil {
-		c.bots.Add(self.ID, self.Bot)
-		c.self.Store(self)
-	}
-	return self, err
+	return valueOf(op.self.Load())
 }
 
 // user asks once whether an account is a bot, which no note and no webhook says.
-func (c *Client) user(ctx context.Context, id int64, login string) (reviewkit.User, error) {
-	bot, known := c.bots.Get(id)
+func (op *operation) user(id int64, login string) reviewkit.User {
+	bot, known := op.bots.Get(id)
 	if !known && id != 0 {
-		found, err := got(c.api.Users.GetUser(id, nil, gl.WithContext(ctx))).to("look up the user " + hostkit.Quote(login))
-		if err != nil && !isMissing(err) && !errors.Is(err, reviewkit.ErrForbidden) {
-			return reviewkit.User{}, err
+		if bot = getIfAny[gl.User](op, fmt.Sprintf("users/%d", id)).Bot; op.err == nil {
+			op.bots.Add(id, bot)
 		}
-		bot = err == nil && found.Bot
-		c.bots.Add(id, bot)
 	}
-	return reviewkit.User{Login: login, Bot: bot}, nil
+	return reviewkit.User{Login: login, Bot: bot}
 }
 
 // Permission implements [reviewkit.ThreadStore]. A Developer or a Maintainer writes, and an
 // Owner is an admin. Someone who is no member, or a blocked or expired one, has none.
 func (c *Client) Permission(ctx context.Context, req reviewkit.PermissionRequest) (reviewkit.Permission, error) {
-	if req.Login == "" {
-		return reviewkit.PermissionNone, ctx.Err()
+	op := c.onProject(ctx, "read the role of "+hostkit.Quote(req.Login)+" in", req.Repo)
+	for _, user := range list[gl.User](op, "users", &gl.ListUsersOptions{Username: &req.Login}, 1) {
+		if strings.EqualFold(user.Username, req.Login) {
+			return result(op, op.permissionOf(user))
+		}
 	}
-	users, _, err := pages(ctx, "look up the user "+hostkit.Quote(req.Login), 1, func(page ...gl.RequestOptionFunc) ([]*gl.User, *gl.Response, error) {
-		return c.api.Users.ListUsers(&gl.ListUsersOptions{Username: &req.Login}, page...)
-	})
-	if err != nil || len(users) != 1 || !strings.EqualFold(users[0].Username, req.Login) {
-		return reviewkit.PermissionNone, err
-	}
-	return c.permissionOf(ctx, req.Repo, users[0])
+	return reviewkit.PermissionNone, op.err
 }
 
-func (c *Client) permissionOf(ctx context.Context, repo string, user *gl.User) (reviewkit.Permission, error) {
-	member, err := got(c.api.ProjectMembers.GetInheritedProjectMember(repo, user.ID, gl.WithContext(ctx))).
-		to("read the role of " + user.Username + " in " + hostkit.Quote(repo))
-	switch {
-	case isMissing(err) && !says(err, "Project Not Found"):
-		return reviewkit.PermissionNone, nil
-	case err != nil:
-		return reviewkit.PermissionNone, err
+func (op *operation) permissionOf(user gl.User) reviewkit.Permission {
+	var member gl.ProjectMember
+	if _, err := op.try(http.MethodGet, fmt.Sprintf("%s/members/all/%d", op.project, user.ID), nil, &member); !isMissing(err) || says(err, "Project Not Found") {
+		op.keep(err)
+	}
 	// GitLab removes an expired member only when its daily job runs.
-	case user.State != "active" || member.State != "active" || member.AccessLevel < gl.GuestPermissions ||
-		member.ExpiresAt != nil && !c.clock.Now().Before(time.Time(*member.ExpiresAt)):
-		return reviewkit.PermissionNone, nil
+	switch expired := member.ExpiresAt != nil && !op.clock.Now().Before(time.Time(*member.ExpiresAt)); {
+	case expired || user.State != "active" || member.State != "active" || member.AccessLevel < gl.GuestPermissions:
+		return reviewkit.PermissionNone
 	case member.AccessLevel >= gl.OwnerPermissions:
-		return reviewkit.PermissionAdmin, nil
+		return reviewkit.PermissionAdmin
 	case member.AccessLevel >= gl.DeveloperPermissions:
-		return reviewkit.PermissionWrite, nil
+		return reviewkit.PermissionWrite
 	}
-	return reviewkit.PermissionRead, nil
+	return reviewkit.PermissionRead
 }
 
-// ownAccess returns a project, and whether the token's account may write to it.
-func (c *Client) ownAccess(ctx context.Context, repo string) (*gl.Project, bool, error) {
-	self, err := c.me(ctx)
-	if err != nil {
-		return nil, false, err
+// PushAccess implements [reviewkit.FixHost].
+func (c *Client) PushAccess(ctx context.Context, req reviewkit.RepoRequest) (reviewkit.PushAccess, error) {
+	op := c.onProject(ctx, "read the settings of", req.Repo)
+	project := get[gl.Project](op, op.project)
+	// A fork's merge request can let the target's members push, so only a push would tell.
+	access := reviewkit.PushAccess{Remote: c.RemoteOf(req.Repo), NoContents: project.ForkedFromProject == nil && !op.permissionOf(op.me()).CanWrite()}
+	// The other forms name a file in another project, or an address.
+	if file := project.CIConfigPath; file != "" && !strings.Contains(file, "@") && !strings.Contains(file, "://") {
+		access.CIPaths = []string{path.Clean("/" + file)[1:]}
 	}
-	project, err := c.project(ctx, repo)
-	if err != nil {
-		return nil, false, err
-	}
-	permission, err := c.permissionOf(ctx, repo, self)
-	return project, permission.CanWrite(), err
+	return result(op, access)
 }
 
 // Access tries the token on a project, writes nothing, and reports on what a bot needs.
 // The error is for a token that cannot see the project at all.
 func (c *Client) Access(ctx context.Context, repo string) ([]hostkit.Access, error) {
-	_, writes, err := c.ownAccess(ctx, repo)
-	if err != nil {
-		return nil, err
-	}
-	code := hostkit.Access{Permission: "Role: Reporter", Purpose: "read the code"}
-	_, _, code.Err = pages(ctx, "read the code of "+repo, 1, func(page ...gl.RequestOptionFunc) ([]*gl.Branch, *gl.Response, error) {
-		return c.api.Branches.ListBranches(repo, nil, page...)
-	})
-	scope := hostkit.Access{Permission: "Scope: api", Purpose: "publish reviews"}
-	// An OAuth token cannot ask about itself.
-	token, err := got(c.api.PersonalAccessTokens.GetSinglePersonalAccessToken(gl.WithContext(ctx))).to("read the token's scopes")
-	if scope.Untested = err != nil; err == nil && !slices.Contains(token.Scopes, "api") {
-		scope.Err = refused(reviewkit.ErrForbidden, scope.Purpose, "the token lacks the api scope; "+tokenAdvice)
-	}
+	op := c.onProject(ctx, "read", repo)
+	code, scope := hostkit.Access{Permission: "Role: Reporter", Purpose: "read the code"}, hostkit.Access{Permission: "Scope: api", Purpose: "publish reviews"}
 	role := hostkit.Access{Permission: "Role: Developer", Purpose: "resolve threads, approve, report a status and push", Optional: true}
-	if !writes {
-		role.Err = refused(reviewkit.ErrForbidden, role.Purpose, "give the token's account the Developer role in "+repo)
+	if !op.permissionOf(op.me()).CanWrite() {
+		role.Err = reviewkit.Errorf(reviewkit.ErrForbidden, "give the token's account the Developer role in %s", repo)
 	}
-	return []hostkit.Access{code, scope, role}, ctx.Err()
+	_, code.Err = op.try(http.MethodGet, op.project+"/repository/branches", nil, nil)
+	var token gl.PersonalAccessToken
+	_, err := op.try(http.MethodGet, "personal_access_tokens/self", nil, &token) // An OAuth token cannot ask.
+	if scope.Untested = err != nil; err == nil && !slices.Contains(token.Scopes, "api") {
+		scope.Err = reviewkit.Errorf(reviewkit.ErrForbidden, "the token lacks the api scope; %s", tokenAdvice)
+	}
+	return result(op, []hostkit.Access{code, scope, role})
 }
