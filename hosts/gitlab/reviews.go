@@ -33,7 +33,7 @@ const (
 )
 
 var (
-	reviewFooter = regexp.MustCompile(`(?:^|\n\n)<sub>[^\n]*</sub><!-- review (comment|approve|approving|request-changes|dismissed) ([0-9a-f]+) -->\s*$`)
+	reviewFooter = regexp.MustCompile(`(?:^|\n\n)<sub>[^\n]*</sub><!-- review (comment|approve|approving|request-changes|dismissed) ([0-9a-f]+) -->[\s\v]*$`)
 	captions     = map[reviewkit.Verdict]string{
 		reviewkit.VerdictComment: "Reviewed %.8s.", reviewkit.VerdictApprove: "Approved %.8s.", approving: "Approving %.8s.",
 		reviewkit.VerdictRequestChanges: "Requested changes to %.8s. Resolve this thread to overrule that.",

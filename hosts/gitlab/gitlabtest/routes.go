@@ -50,6 +50,7 @@ var routes = []route{
 	{"GET M/versions", paged, (*call).listVersions},
 	{"GET M/closes_issues", paged, (*call).listClosedIssues},
 	{"GET M/approvals", "", (*call).getApprovals},
+	{"GET M/approval_state", "", func(*call) reply { return notFound("") }}, // The free tier lacks it.
 	{"POST M/approve", "sha", (*call).approve},
 	{"POST M/unapprove", "", (*call).unapprove},
 
@@ -59,7 +60,7 @@ var routes = []route{
 	{"DELETE N/notes/:note", "", (*call).deleteNote},
 	{"GET N/notes/:note/award_emoji", paged, (*call).listAwards},
 	{"POST N/notes/:note/award_emoji", "name!", (*call).award},
-	{"GET N/discussions", paged, (*call).listDiscussions},
+	{"GET N/discussions", paged + "sort", (*call).listDiscussions}, // glab sends "sort", which changes nothing.
 	{"POST I/discussions", "body!", (*call).createDiscussion},
 	{"POST M/discussions", "body! position", (*call).createDiscussion},
 	{"GET N/discussions/:discussion", "", (*call).getDiscussion},
