@@ -83,7 +83,7 @@ func (it *item) show() Object {
 		"web_url": it.webURL(), "references": Object{"short": short, "relative": short, "full": it.project.Path + short},
 	}
 	if it.kind == issues {
-		return with(shown, Object{"confidential": it.confidential})
+		return with(shown, Object{"confidential": it.confidential, "issue_type": "issue"})
 	}
 	return with(shown, Object{
 		"draft": it.isDraft(), "sha": it.head(), "source_branch": it.sourceBranch, "target_branch": it.targetBranch,
