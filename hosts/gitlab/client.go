@@ -24,7 +24,7 @@ import (
 const (
 	defaultServerURL = "https://gitlab.com"
 	urlSetting       = "GITLAB_SERVER_URL"
-	tokenAdvice      = "set GITLAB_TOKEN to a current access token with the api scope (CI_JOB_TOKEN cannot post)"
+	signInAdvice     = "set GITLAB_TOKEN to a current access token with the api scope (CI_JOB_TOKEN cannot post)"
 	maxKnownUsers    = 4096
 )
 
@@ -71,7 +71,7 @@ func New(opts Options) (*Client, error) {
 		return nil, err
 	}
 	if opts.Token == "" || strings.ContainsFunc(opts.Token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, reviewkit.Errorf(reviewkit.ErrUnauthorized, "there is no usable token for GitLab; %s", tokenAdvice)
+		return nil, reviewkit.Errorf(reviewkit.ErrUnauthorized, "there is no usable token for GitLab; %s", signInAdvice)
 	}
 	c := &Client{site: site, token: opts.Token, clock: cmp.Or[reviewkit.Clock](opts.Clock, reviewkit.SystemClock{})}
 	c.bots, _ = lru.New[int64, bool](maxKnownUsers) // It fails only for a size below 1.

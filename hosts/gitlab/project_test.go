@@ -60,10 +60,9 @@ func TestLinkedIssuesAreThoseThatAllReadersSee(t *testing.T) {
 		w.server.AddMember("acme", w.bot, gitlabtest.Developer)
 		w.alice.Do("POST", w.project.API+"/issues", object{"title": "confidential", "confidential": true})
 		w.alice.Do("POST", w.project.API+"/issues", object{"title": "own"})
-		description := "Closes #1, fixes #2"
+		description := "Closes #1, fixes #2, closes acme/private#1, closes acme/public#1, closes acme/members#1"
 		for name, opts := range map[string]gitlabtest.ProjectOptions{"private": {}, "public": {Public: true}, "members": {Public: true, IssuesForMembers: true}} {
 			w.alice.Do("POST", w.server.AddProject("acme/"+name, opts).API+"/issues", object{"title": name})
-			description += ", closes acme/" + name + "#1"
 		}
 		w.alice.Do("PUT", w.api, object{"description": description})
 

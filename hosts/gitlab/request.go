@@ -95,7 +95,7 @@ func result[T any](op *operation, value T) (none T, _ error) {
 }
 
 var advice = map[int]string{
-	http.StatusUnauthorized:     "; " + tokenAdvice,
+	http.StatusUnauthorized:     "; " + signInAdvice,
 	http.StatusForbidden:        "; give the token the api scope, and its account the Developer role",
 	http.StatusMethodNotAllowed: "; if the project has moved, use its new name",
 }
@@ -135,7 +135,8 @@ func getIfAny[T any](op *operation, route string) (reply T) {
 // list reads a list's first pages. Only the query of a next page's link is used, so the token
 // stays on its site.
 func list[T any](op *operation, route string, params any, pages int) (items []T) {
-	next, more := gl.WithKeysetPaginationParameters("?per_page="+strconv.Itoa(pageSize)), true
+	next := gl.WithKeysetPaginationParameters("?per_page=" + strconv.Itoa(pageSize))
+	var more bool
 	for range pages {
 		var page []T
 		resp, err := op.try(http.MethodGet, route, params, &page, next)

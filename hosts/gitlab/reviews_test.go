@@ -90,7 +90,7 @@ func TestApprovalThatIsCutOff(t *testing.T) {
 			_, err := w.submit(approve, "Fine.")
 			require.ErrorIs(t, err, reviewkit.ErrUnknownOutcome)
 			// As an engine does, it submits again only if no review is listed.
-			if step.Method == "POST" || step.Method == "" && !step.Applied {
+			if step.Method == http.MethodPost || step.Method == "" && !step.Applied {
 				w.assertVerdicts()
 				w.mustSubmit(approve)
 			}

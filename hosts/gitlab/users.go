@@ -92,7 +92,7 @@ func (c *Client) Access(ctx context.Context, repo string) ([]hostkit.Access, err
 	var token gl.PersonalAccessToken
 	_, err := op.try(http.MethodGet, "personal_access_tokens/self", nil, &token) // An OAuth token cannot ask.
 	if scope.Untested = err != nil; err == nil && !slices.Contains(token.Scopes, "api") {
-		scope.Err = reviewkit.Errorf(reviewkit.ErrForbidden, "the token lacks the api scope; %s", tokenAdvice)
+		scope.Err = reviewkit.Errorf(reviewkit.ErrForbidden, "the token lacks the api scope; %s", signInAdvice)
 	}
 	return result(op, []hostkit.Access{code, scope, role})
 }

@@ -94,7 +94,7 @@ type payload struct {
 		System, Internal          bool
 		Position                  *struct{}
 		DiscussionID              string `json:"discussion_id"`
-		NoteableType              string `json:"noteable_type"`
+		NoteableType              string `json:"noteable_type"` //nolint:misspell // GitLab's word.
 		CreatedAt                 string `json:"created_at"`
 	} `json:"object_attributes"`
 	MergeRequest struct{ IID int64 } `json:"merge_request"`

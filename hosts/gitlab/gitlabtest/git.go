@@ -40,7 +40,7 @@ func (p *Project) git(input string, args ...string) (string, error) {
 func (p *Project) mustGit(input string, args ...string) string {
 	out, err := p.git(input, args...)
 	if err != nil {
-		p.server.t.Errorf("gitlabtest: %v", err)
+		p.server.errorf("gitlabtest: %v", err)
 	}
 	return out
 }

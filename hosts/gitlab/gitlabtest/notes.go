@@ -54,7 +54,9 @@ func (n *note) typeName() *string {
 	return new("DiscussionNote")
 }
 
-// show has no original position, no outdated flag and no word on who or what resolved it.
+// show has no original position, no outdated flag and no word on whether a push resolved it.
+//
+//nolint:misspell // The keys are GitLab's.
 func (n *note) show() Object {
 	d, it := n.discussion, n.discussion.item
 	shown := Object{

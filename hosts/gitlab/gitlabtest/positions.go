@@ -63,7 +63,7 @@ func (p *Project) diff(from, to string) []fileDiff {
 	}
 	parsed, _, err := gitdiff.Parse(strings.NewReader(p.mustGit("", "diff-tree", "-r", "-p", "-M", "-U1000000", from, to)))
 	if err != nil {
-		p.server.t.Errorf("gitlabtest: %v", err)
+		p.server.errorf("gitlabtest: %v", err)
 	}
 	var files []fileDiff
 	for _, f := range parsed {

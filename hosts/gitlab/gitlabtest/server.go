@@ -11,12 +11,14 @@ package gitlabtest
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -29,8 +31,10 @@ type Server struct {
 	// URL is the address of its pages, on loopback. The API is below /api/v4.
 	URL string
 
-	t   testing.TB
-	dir string
+	listener *httptest.Server
+	// errorf is for any goroutine, and fatalf for the test's own.
+	errorf, fatalf func(format string, args ...any)
+	dir            string
 
 	mu       sync.Mutex
 	lastID   int
@@ -47,18 +51,40 @@ type Server struct {
 	sent chan struct{}
 }
 
-// Start runs a server with no users and no projects, until the test ends. It needs git.
+// New runs a server with no users and no projects, until it is closed. It needs git. Where a
+// method cannot do its work, it panics.
+func New() (*Server, error) {
+	dir, err := os.MkdirTemp("", "gitlabtest-")
+	if err != nil {
+		return nil, err
+	}
+	fail := func(format string, args ...any) { panic(fmt.Sprintf(format, args...)) }
+	s := &Server{errorf: fail, fatalf: fail, dir: dir, lastID: 100, members: map[string]map[*User]membership{}, sent: make(chan struct{})}
+	close(s.sent)
+	s.listener = httptest.NewServer(http.HandlerFunc(s.serve))
+	s.URL = s.listener.URL
+	return s, nil
+}
+
+// Start is [New] for a test. It fails the test in place of a panic, and closes the server at its end.
 func Start(t testing.TB) *Server {
 	t.Helper()
-	s := &Server{t: t, dir: t.TempDir(), lastID: 100, members: map[string]map[*User]membership{}, sent: make(chan struct{})}
-	close(s.sent)
-	listener := httptest.NewServer(http.HandlerFunc(s.serve))
-	s.URL = listener.URL
-	t.Cleanup(func() {
-		listener.Close()
-		s.WaitForWebhooks()
-	})
+	s, err := New()
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.errorf, s.fatalf = t.Errorf, t.Fatalf
+	t.Cleanup(s.Close)
 	return s
+}
+
+// Close stops the server, and removes its repositories.
+func (s *Server) Close() {
+	s.listener.Close()
+	s.WaitForWebhooks()
+	if err := os.RemoveAll(s.dir); err != nil {
+		s.errorf("gitlabtest: %v", err)
+	}
 }
 
 func (s *Server) lock() (unlock func()) {
@@ -150,13 +176,13 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		encoded = s.encode(answer.body)
 	}
 	w.WriteHeader(answer.status)
-	_, _ = w.Write(encoded) //nolint:gosec // It is never HTML.
+	_, _ = w.Write(encoded)
 }
 
 func (s *Server) encode(value any) []byte {
 	encoded, err := json.Marshal(value)
 	if err != nil {
-		s.t.Errorf("gitlabtest: %v", err)
+		s.errorf("gitlabtest: %v", err)
 	}
 	return encoded
 }
@@ -171,7 +197,7 @@ func (u *User) Try(method, path string, params Object) (status int, body []byte)
 	if params != nil {
 		sent = u.server.encode(params)
 	}
-	r, w := httptest.NewRequestWithContext(u.server.t.Context(), method, u.server.URL+"/api/v4"+path, bytes.NewReader(sent)), httptest.NewRecorder()
+	r, w := httptest.NewRequestWithContext(context.Background(), method, u.server.URL+"/api/v4"+path, bytes.NewReader(sent)), httptest.NewRecorder()
 	r.Header.Set("Private-Token", u.Token)
 	r.Header.Set("Content-Type", "application/json")
 	u.server.serve(w, r)
@@ -181,10 +207,9 @@ func (u *User) Try(method, path string, params Object) (status int, body []byte)
 // Do is [User.Try] for a request that must succeed. It returns the reply if that is an object,
 // with its numbers as [json.Number].
 func (u *User) Do(method, path string, params Object) Object {
-	u.server.t.Helper()
 	status, body := u.Try(method, path, params)
 	if status >= http.StatusMultipleChoices {
-		u.server.t.Fatalf("gitlabtest: %s %s as %s: %d %s", method, path, u.Login, status, body)
+		u.server.fatalf("gitlabtest: %s %s as %s: %d %s", method, path, u.Login, status, body)
 	}
 	var object Object
 	_ = decode(body, &object) // A list or an empty reply leaves it nil.

@@ -119,6 +119,7 @@ func (it *item) announce(by *User, attributes, changes Object) {
 	})
 }
 
+//nolint:misspell // The keys are GitLab's.
 func (n *note) announce(by *User, action string) {
 	d, it := n.discussion, n.discussion.item
 	event, eventType := "Note Hook", "note"
