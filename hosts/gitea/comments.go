@@ -1,43 +1,46 @@
 package gitea
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	sdk "gitea.dev/sdk"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/reviewkit/reviewkit"
-	"github.com/reviewkit/reviewkit/hosts/hostkit"
 )
 
-// A commentID is "12" at the top level, and "12-3" for a code comment, which can only
-// be read through its review. A review has the ID of the comment that Gitea adds for
-// it, since reviews are numbered apart from comments.
-type commentID struct{ number, review int64 }
+// Gitea has no threads, only comments on lines. So each code comment that this package
+// writes ends with a hidden note that says where it belongs. Callers never see it.
+const (
+	noteThread = "thread"
+	// noteLateThread is for a review of an older commit, whose hunk Gitea cuts from the newest.
+	noteLateThread = "thread on an older commit"
+	noteReply      = "reply to "
+	noteWithdrawal = "withdraws "
+)
 
-func (id commentID) String() string {
-	if id.review == 0 {
-		return strconv.FormatInt(id.number, 10)
-	}
-	return strconv.FormatInt(id.number, 10) + "-" + strconv.FormatInt(id.review, 10)
-}
+// A browser that edits a comment changes its line endings.
+var notePattern = regexp.MustCompile(`\r?\n\r?\n<!-- gitea: ([a-z0-9 ]+) -->\s*$`)
 
-func (op operation) parseID(s string) (id commentID, _ error) {
-	number, review, _ := strings.Cut(s, "-")
-	id.number, _ = strconv.ParseInt(number, 10, 64)
-	id.review, _ = strconv.ParseInt(review, 10, 64)
-	if id.number < 1 || id.String() != s {
-		return id, op.missing(s)
-	}
-	return id, nil
-}
+func withNote(body, note string) string { return body + "\n\n<!-- gitea: " + note + " -->" }
 
-func (op operation) missing(id string) error {
-	return op.fail(reviewkit.ErrNotFound, "nothing there has the ID %q", hostkit.Quote(id))
+func noteOf(stored string) string { return append(notePattern.FindStringSubmatch(stored), "", "")[1] }
+
+// parseID reads a comment's ID: "12" at the top level, and "12-3" for a code comment,
+// which can only be read through its review.
+func (op *operation) parseID(id string) (number, review int64) {
+	first, second, _ := strings.Cut(id, "-")
+	number, _ = strconv.ParseInt(first, 10, 64)
+	review, _ = strconv.ParseInt(second, 10, 64)
+	op.require(number > 0, reviewkit.ErrNotFound, "no comment has the ID %q", id)
+	return number, review
 }
 
 // userOf returns the zero user for a deleted account. Gitea's only bot is that of its Actions.
@@ -49,146 +52,209 @@ func userOf(user *sdk.User) reviewkit.User {
 	return reviewkit.User{Login: user.UserName, Bot: user.ID == actions}
 }
 
-func (s *session) isMine(user *sdk.User) bool { return s != nil && user != nil && user.ID == s.userID }
+func (s session) isMine(user *sdk.User) bool { return s.userID != 0 && valueOf(user).ID == s.userID }
 
-// commentOf works on a nil session, which owns nothing.
-func (s *session) commentOf(c *sdk.Comment) reviewkit.Comment {
-	comment := reviewkit.Comment{
-		ID: commentID{number: c.ID}.String(), Author: userOf(c.Poster), Mine: s.isMine(c.Poster), Body: c.Body, URL: c.HTMLURL, CreatedAt: c.Created.UTC(),
-	}
+func (s session) commentOf(c sdk.Comment) reviewkit.Comment {
+	comment := reviewkit.Comment{ID: fmt.Sprint(c.ID), Author: userOf(c.Poster), Mine: s.isMine(c.Poster), Body: c.Body, URL: c.HTMLURL, CreatedAt: c.Created.UTC()}
 	if c.Updated.After(c.Created) {
 		comment.EditedAt = c.Updated.UTC()
 	}
 	return comment
 }
 
-// issue is read before the comments of one, because Gitea answers 500 for those if it is missing.
-func (op operation) issue(ctx context.Context) (*sdk.Issue, error) {
-	issue, resp, err := op.api.Issues.GetIssue(ctx, op.owner, op.repo, op.number)
-	return issue, op.explain(resp, err)
+func (s session) codeCommentOf(c sdk.PullReviewComment) reviewkit.Comment {
+	comment := s.commentOf(sdk.Comment{Poster: c.Reviewer, HTMLURL: c.HTMLURL, Created: c.Created, Updated: c.Updated})
+	comment.ID, comment.Body = fmt.Sprint(c.ID, "-", c.ReviewID), notePattern.ReplaceAllString(c.Body, "")
+	return comment
+}
+
+// issue is read before a conversation's comments, because Gitea answers 500 for those of a missing one.
+func (op *operation) issue() sdk.Issue {
+	return one(op.api.Issues.GetIssue(op.ctx, op.owner, op.repo, op.number)).in(op)
+}
+
+// since asks for a whole list. Gitea gives a conversation's comments and events at once.
+func since(start time.Time) sdk.ListIssueCommentOptions {
+	return sdk.ListIssueCommentOptions{ListOptions: sdk.ListOptions{Page: -1}, Since: start}
+}
+
+func (op *operation) timeline(start time.Time) []*sdk.TimelineComment {
+	return got(op.api.Issues.ListIssueTimeline(op.ctx, op.owner, op.repo, op.number, since(start))).in(op)
+}
+
+func (op *operation) comments() (comments []reviewkit.Comment) {
+	for _, comment := range got(op.api.Issues.ListIssueComments(op.ctx, op.owner, op.repo, op.number, since(time.Time{}))).in(op) {
+		comments = append(comments, op.commentOf(*comment))
+	}
+	return comments
 }
 
 // Comments implements [reviewkit.ThreadStore].
 func (c *Client) Comments(ctx context.Context, req reviewkit.ConversationRequest) ([]reviewkit.Comment, error) {
-	op, err := c.inConversation(ctx, "read the comments of", req.Conversation)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := op.issue(ctx); err != nil {
-		return nil, err
-	}
-	return op.comments(ctx)
+	op := c.on(ctx, "read the comments of", req.Conversation)
+	op.issue()
+	return result(op, op.comments())
 }
 
-// unpaged asks for a whole list, of those that Gitea gives at once.
-var unpaged = sdk.ListOptions{Page: -1}
-
-func (op operation) comments(ctx context.Context) (comments []reviewkit.Comment, _ error) {
-	listed, resp, err := op.api.Issues.ListIssueComments(ctx, op.owner, op.repo, op.number, sdk.ListIssueCommentOptions{ListOptions: unpaged})
-	if err != nil {
-		return nil, op.explain(resp, err)
-	}
-	for _, comment := range listed {
-		comments = append(comments, op.commentOf(comment))
-	}
-	return comments, nil
+// Threads implements [reviewkit.ThreadStore], with a request for each review that has comments.
+// Gitea does not say which threads are outdated.
+func (c *Client) Threads(ctx context.Context, req reviewkit.ConversationRequest) ([]reviewkit.Thread, error) {
+	op := c.on(ctx, "read the threads of", req.Conversation)
+	return result(op, op.threads(op.submittedReviews()))
 }
 
-// timeline returns the events since a time, such as pushes and labels.
-func (op operation) timeline(ctx context.Context, since time.Time) ([]*sdk.TimelineComment, error) {
-	events, resp, err := op.api.Issues.ListIssueTimeline(ctx, op.owner, op.repo, op.number, sdk.ListIssueCommentOptions{ListOptions: unpaged, Since: since})
-	return events, op.explain(resp, err)
+// Discussion implements [reviewkit.DiscussionReader].
+func (c *Client) Discussion(ctx context.Context, req reviewkit.ConversationRequest) (reviewkit.Discussion, error) {
+	op := c.on(ctx, "read the discussion of", req.Conversation)
+	return result(op, reviewkit.Discussion{Threads: op.threads(op.submittedReviews()), Comments: op.comments()})
+}
+
+// threads puts each comment where its note says. One without a note joins its review's
+// thread on that line, as a reply from the browser does, or else the line's latest thread.
+func (op *operation) threads(reviews []*sdk.PullReview) (threads []reviewkit.Thread) {
+	// joins holds a thread's index plus one, by a note, by a line, and by a review's line.
+	joins := map[string]int{}
+	for _, c := range op.codeComments(reviews) {
+		note, line := noteOf(c.Body), fmt.Sprintf("%d:%d:%q", c.OldLineNum, c.LineNum, c.Path)
+		inReview := fmt.Sprint(line, c.ReviewID)
+		at := cmp.Or(joins[note], joins[inReview], joins[line])
+		if at == 0 || strings.HasPrefix(note, noteThread) {
+			// The comment's own commit is the one that last changed the line.
+			review := find(reviews, func(r *sdk.PullReview) bool { return r.ID == c.ReviewID })
+			threads = append(threads, op.threadOf(*c, valueOf(review).CommitID))
+			at = len(threads)
+			joins[fmt.Sprint(noteReply, c.ID)], joins[line] = at, at
+		}
+		joins[inReview], threads[at-1].Comments = at, append(threads[at-1].Comments, op.codeCommentOf(*c))
+	}
+	return threads
+}
+
+func (s session) threadOf(first sdk.PullReviewComment, commit string) reviewkit.Thread {
+	line := int(cmp.Or(first.OldLineNum, first.LineNum)) //nolint:gosec // It is a line's number.
+	thread := reviewkit.Thread{
+		ID: s.codeCommentOf(first).ID, Path: first.Path, Side: reviewkit.SideRight, StartLine: line, Line: line,
+		Commit: commit, Resolved: first.Resolver != nil, ResolvedBy: userOf(first.Resolver),
+	}
+	if first.OldLineNum > 0 {
+		thread.Side = reviewkit.SideLeft
+	}
+	if noteOf(first.Body) != noteLateThread {
+		thread.Hunk = first.DiffHunk
+	}
+	return thread
+}
+
+func (op *operation) listCodeComments(review int64) answer[[]*sdk.PullReviewComment] {
+	return got(op.api.PullRequests.ListPullReviewComments(op.ctx, op.owner, op.repo, op.number, review))
+}
+
+// codeComments returns the comments of the reviews, oldest first.
+func (op *operation) codeComments(reviews []*sdk.PullReview) (comments []*sdk.PullReviewComment) {
+	const parallelReads, outdatingTime = 4, 5 * time.Second
+	answers, group := make([]answer[[]*sdk.PullReviewComment], len(reviews)), errgroup.Group{}
+	group.SetLimit(parallelReads)
+	for i, review := range reviews {
+		if review.CodeCommentsCount > 0 {
+			group.Go(func() error { answers[i] = op.listCodeComments(review.ID); return nil })
+		}
+	}
+	op.keep(group.Wait())
+	for _, answer := range answers {
+		comments = append(comments, answer.in(op)...)
+	}
+	slices.SortFunc(comments, func(a, b *sdk.PullReviewComment) int { return cmp.Compare(a.ID, b.ID) })
+	// A push updates the comments that it makes outdated, which is no edit.
+	if first := find(comments, func(c *sdk.PullReviewComment) bool { return c.Updated.After(c.Created) }); first != nil {
+		for _, event := range op.timeline(first.Created) {
+			for _, c := range comments {
+				if event.Type == "pull_push" && event.Created.After(c.Created) && event.Created.Sub(c.Updated).Abs() <= outdatingTime {
+					c.Updated = c.Created
+				}
+			}
+		}
+	}
+	return comments
+}
+
+func (op *operation) codeComment(id string) sdk.PullReviewComment {
+	number, review := op.parseID(id)
+	found := find(op.listCodeComments(review).in(op), func(c *sdk.PullReviewComment) bool { return c.ID == number })
+	op.require(found != nil, reviewkit.ErrNotFound, "no comment has the ID %q", id)
+	return valueOf(found)
 }
 
 // Post implements [reviewkit.ThreadStore]. Before Gitea 1.27.3, a reply is a review
 // of its own, with one comment on the thread's line.
 func (c *Client) Post(ctx context.Context, req reviewkit.PostRequest) (reviewkit.Comment, error) {
-	op, err := c.inConversation(ctx, "comment on", req.Conversation)
-	switch {
-	case err != nil:
-		return reviewkit.Comment{}, err
-	case strings.TrimSpace(req.Body) == "":
-		return reviewkit.Comment{}, op.fail(reviewkit.ErrInvalid, "the comment is empty")
-	case req.ReplyTo != "":
-		return op.reply(ctx, req.ReplyTo, req.Body)
+	op := c.on(ctx, "comment on", req.Conversation)
+	op.require(strings.TrimSpace(req.Body) != "", reviewkit.ErrInvalid, "the comment is empty")
+	if req.ReplyTo == "" {
+		op.issue()
+		return result(op, op.commentOf(one(c.api.Issues.CreateIssueComment(op.ctx, op.owner, op.repo, op.number, sdk.CreateIssueCommentOption{Body: req.Body})).in(op)))
 	}
-	if _, err := op.issue(ctx); err != nil {
-		return reviewkit.Comment{}, err
+	first := op.codeComment(req.ReplyTo)
+	reply := sdk.CreatePullReviewCommentReplyOptions{Body: withNote(req.Body, fmt.Sprint(noteReply, first.ID))}
+	if op.replies {
+		return result(op, op.codeCommentOf(one(c.api.PullRequests.CreatePullReviewCommentReply(op.ctx, op.owner, op.repo, op.number, first.ID, reply)).in(op)))
 	}
-	posted, resp, err := c.api.Issues.CreateIssueComment(ctx, op.owner, op.repo, op.number, sdk.CreateIssueCommentOption{Body: req.Body})
-	if err != nil {
-		return reviewkit.Comment{}, op.explain(resp, err)
-	}
-	return op.commentOf(posted), nil
+	review := op.submit(sdk.CreatePullReviewOptions{State: sdk.ReviewStateComment, Comments: []sdk.CreatePullReviewComment{
+		{Path: first.Path, Body: reply.Body, OldLineNum: int64(first.OldLineNum), NewLineNum: int64(first.LineNum)}, //nolint:gosec // They are line numbers.
+	}})
+	posted := find(op.listCodeComments(review.ID).value, func(c *sdk.PullReviewComment) bool { return noteOf(c.Body) == noteOf(reply.Body) })
+	op.require(posted != nil, reviewkit.ErrUnknownOutcome, "the reply was sent, but cannot be read back; look before trying again")
+	return result(op, op.codeCommentOf(valueOf(posted)))
 }
 
 // Edit implements [reviewkit.ThreadStore].
 func (c *Client) Edit(ctx context.Context, req reviewkit.EditRequest) error {
-	op, err := c.inConversation(ctx, "edit a comment on", req.Conversation)
-	if err != nil {
-		return err
+	op := c.on(ctx, "edit a comment on", req.Conversation)
+	op.require(strings.TrimSpace(req.Body) != "", reviewkit.ErrInvalid, "the comment is empty")
+	number, review := op.parseID(req.CommentID)
+	if review != 0 {
+		req.Body += notePattern.FindString(op.codeComment(req.CommentID).Body)
 	}
-	id, err := op.parseID(req.CommentID)
-	if err != nil {
-		return err
+	got(c.api.Issues.EditIssueComment(op.ctx, op.owner, op.repo, number, sdk.EditIssueCommentOption{Body: req.Body})).in(op)
+	return op.err
+}
+
+// Resolve implements [reviewkit.ThreadStore]. Before Gitea 1.26, a change is [reviewkit.ErrForbidden].
+func (c *Client) Resolve(ctx context.Context, req reviewkit.ResolveRequest) error {
+	op, change := c.on(ctx, "resolve or reopen a thread of", req.Conversation), c.api.PullRequests.ResolvePullReviewComment
+	if req.Reopen {
+		change = c.api.PullRequests.UnresolvePullReviewComment
 	}
-	if strings.TrimSpace(req.Body) == "" {
-		return op.fail(reviewkit.ErrInvalid, "the comment is empty")
+	if first := op.codeComment(req.ThreadID); req.Reopen != (first.Resolver == nil) {
+		op.require(op.resolves, reviewkit.ErrForbidden, "this server's API cannot; Gitea's can from version 1.26")
+		op.check(change(op.ctx, op.owner, op.repo, first.ID))
 	}
-	if id.review != 0 {
-		old, err := op.codeComment(ctx, req.CommentID)
-		if err != nil {
-			return err
-		}
-		_, note := splitNote(old.Body)
-		req.Body = withNote(req.Body, note)
-		defer c.settled.Remove(id.review)
-	}
-	_, resp, err := c.api.Issues.EditIssueComment(ctx, op.owner, op.repo, id.number, sdk.EditIssueCommentOption{Body: req.Body})
-	return op.explain(resp, err)
+	return op.err
 }
 
 // Acknowledge implements [reviewkit.Acknowledger].
 func (c *Client) Acknowledge(ctx context.Context, req reviewkit.AcknowledgeRequest) error {
-	op, err := c.inConversation(ctx, "react to a comment on", req.Conversation)
-	if err != nil {
-		return err
-	}
-	id, err := op.parseID(req.CommentID)
-	if err != nil {
-		return err
-	}
-	_, resp, err := c.api.Issues.PostIssueCommentReaction(ctx, op.owner, op.repo, id.number, "eyes")
-	return op.explain(resp, err)
+	op := c.on(ctx, "react to a comment on", req.Conversation)
+	number, _ := op.parseID(req.CommentID)
+	got(c.api.Issues.PostIssueCommentReaction(op.ctx, op.owner, op.repo, number, "eyes")).in(op)
+	return op.err
 }
 
-// RecentComments implements [reviewkit.RecentCommentReader]. It looks through the
-// latest 150 to 200 comments.
+func (op *operation) listRepoComments(page int) answer[[]*sdk.Comment] {
+	return got(op.api.Issues.ListRepoIssueComments(op.ctx, op.owner, op.repo, sdk.ListIssueCommentOptions{ListOptions: sdk.ListOptions{Page: page, PageSize: pageSize}}))
+}
+
+// RecentComments implements [reviewkit.RecentCommentReader]. It reads the last four pages of 50.
 func (c *Client) RecentComments(ctx context.Context, req reviewkit.RecentCommentsRequest) (comments []reviewkit.Comment, _ error) {
-	const pages = 4
-	op, err := c.inRepo(ctx, "read the latest comments in", req.Repo)
-	if err != nil {
-		return nil, err
-	}
+	op := c.inRepo(ctx, "read the latest comments in", req.Repo)
 	// Gitea lists the oldest first, so the first page only says which is the last.
-	for page, last := 1, 1; page <= last; page = max(page+1, last-pages+1) {
-		listed, resp, err := c.api.Issues.ListRepoIssueComments(ctx, op.owner, op.repo,
-			sdk.ListIssueCommentOptions{ListOptions: sdk.ListOptions{Page: page, PageSize: pageSize}})
-		if err != nil {
-			return nil, op.explain(resp, err)
-		}
-		if total, _ := totalOf(resp); page == 1 && len(listed) > 0 {
-			last = (total + len(listed) - 1) / len(listed)
-		}
-		for _, comment := range listed {
-			// An old lesson must not come back without the later comment that forgets it.
-			if (page > 1 || last <= pages+1) && strings.HasPrefix(comment.Body, req.Prefix) {
-				comments = append(comments, op.commentOf(comment))
+	first := op.listRepoComments(1)
+	last := (first.total()-1)/max(len(first.in(op)), 1) + 1
+	for page := last; page > max(last-4, 0); page-- {
+		for _, comment := range slices.Backward(op.listRepoComments(page).in(op)) {
+			if strings.HasPrefix(comment.Body, req.Prefix) {
+				comments = append(comments, op.commentOf(*comment))
 			}
 		}
 	}
-	slices.Reverse(comments)
-	return comments, nil
+	return result(op, comments)
 }
-
-func isMissing(err error) bool { return errors.Is(err, reviewkit.ErrNotFound) }

@@ -12,51 +12,58 @@ import (
 	"github.com/reviewkit/reviewkit/hosts/hostkit"
 )
 
+const repoName = `\w[\w.-]*/\.*[\w-][\w.-]*`
+
 var (
-	repoPattern   = regexp.MustCompile(`^(\w[\w.-]*)/([\w.-]+)$`)
-	loginPattern  = regexp.MustCompile(`^\w[\w.-]*$`)
-	commitPattern = regexp.MustCompile(`^([0-9a-fA-F]{40}|[0-9a-fA-F]{64})$`)
-	pullPattern   = regexp.MustCompile(`^([^/]+/[^/]+)/pulls/([0-9]+)(?:/.*|\.diff|\.patch)?$`)
+	repoPattern    = regexp.MustCompile(`^` + repoName + `$`)
+	refPattern     = regexp.MustCompile(`^(` + repoName + `)#([1-9]\d{0,8})$`)
+	pullPattern    = regexp.MustCompile(`^(` + repoName + `)/pulls/([1-9]\d{0,8})(?:/.*|\.diff|\.patch)?$`)
+	loginPattern   = regexp.MustCompile(`^\w[\w.-]*$`)
+	commitPattern  = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+	versionPattern = regexp.MustCompile(`^(?:.*gitea-)?(\d+)\.(\d+)\.(\d+)`)
 )
 
-func splitRepo(repo string) (owner, name string, _ error) {
-	match := repoPattern.FindStringSubmatch(repo)
-	if match == nil || match[2] == "." || match[2] == ".." {
-		return "", "", invalid("%q is not a repository's name; write it as owner/repo", hostkit.Quote(repo))
+func splitRepo(repo string) (owner, name string, err error) {
+	if owner, name, _ = strings.Cut(repo, "/"); !repoPattern.MatchString(repo) {
+		err = invalid("%q is not a repository's name; write it as owner/repo", hostkit.Quote(repo))
 	}
-	return match[1], match[2], nil
+	return owner, name, err
 }
 
-func checkCommit(commit string) error {
-	if !commitPattern.MatchString(commit) {
-		return invalid("%q is not a commit's full SHA", hostkit.Quote(commit))
+func (op *operation) requireCommit(commit string) {
+	op.require(commitPattern.MatchString(commit), reviewkit.ErrInvalid, "%q is not a commit's full SHA", commit)
+}
+
+// versionOf reads Gitea's version. Forgejo's, as in "13.0.1+gitea-1.22.0", ends with the one whose API it has.
+func versionOf(version string) (numbers []int) {
+	for _, part := range versionPattern.FindStringSubmatch(version) {
+		if number, err := strconv.Atoi(part); err == nil {
+			numbers = append(numbers, number)
+		}
 	}
-	return nil
+	return numbers
 }
 
 // ParseRef reads "owner/repo#7", or the address of a pull request's page on the client's server.
 func (c *Client) ParseRef(ref string) (reviewkit.Conversation, error) {
-	repo, digits, _ := strings.Cut(strings.TrimSpace(ref), "#")
+	match := refPattern.FindStringSubmatch(strings.TrimSpace(ref))
 	if path, here := c.site.Path(ref); here {
-		if match := pullPattern.FindStringSubmatch(path); match != nil {
-			repo, digits = match[1], match[2]
-		}
+		match = pullPattern.FindStringSubmatch(path)
 	}
-	number, numberErr := strconv.ParseUint(digits, 10, 31)
-	if _, _, err := splitRepo(repo); err != nil || numberErr != nil || number == 0 {
+	if match == nil {
 		return reviewkit.Conversation{}, invalid("%q names no pull request on this server; write owner/repo#7 or %s/owner/repo/pulls/7", withoutUser(ref), c.site)
 	}
-	return reviewkit.Conversation{Repo: repo, Number: int(number)}, nil
+	number, err := strconv.Atoi(match[2])
+	return reviewkit.Conversation{Repo: match[1], Number: number}, err
 }
 
 // RepoOf returns the "owner/repo" of a git remote on the client's server.
 func (c *Client) RepoOf(remoteURL string) (string, error) {
 	path, here := c.site.Path(remoteURL)
-	repo := strings.TrimSuffix(path, ".git")
-	if _, _, err := splitRepo(repo); err != nil || !here {
-		return "", invalid("the git remote %q is no repository on %s; name the pull request as owner/repo#7", withoutUser(remoteURL), c.site)
+	if repo := strings.TrimSuffix(path, ".git"); here && repoPattern.MatchString(repo) {
+		return repo, nil
 	}
-	return repo, nil
+	return "", invalid("the git remote %q is no repository on %s; name the pull request as owner/repo#7", withoutUser(remoteURL), c.site)
 }
 
 // withoutUser drops all before an address's last "@", where a token may be.
@@ -66,33 +73,27 @@ func withoutUser(address string) string {
 
 // RepoByID returns the present name of the repository with Gitea's ID.
 func (c *Client) RepoByID(ctx context.Context, id int64) (string, error) {
-	repo, resp, err := c.api.Repositories.GetRepoByID(ctx, id)
-	if err != nil {
-		return "", explain(fmt.Sprintf("look up repository %d", id), resp, err)
-	}
-	return repo.FullName, nil
+	op := c.start(ctx, fmt.Sprint("look up repository ", id), nil)
+	return result(op, one(c.api.Repositories.GetRepoByID(op.ctx, id)).in(op).FullName)
 }
 
-// Link implements [reviewkit.Linker].
+// Link implements [reviewkit.Linker]. Without the query, a rendered file shows no lines.
 func (c *Client) Link(req reviewkit.LinkRequest) string {
 	link := c.page(req.Repo + "/src/commit/" + req.Commit + "/" + req.Path)
-	if req.Line < 1 {
+	switch {
+	case req.Line < 1:
 		return link
-	}
-	// Without this query, a file that Gitea renders has no line numbers.
-	if req.StartLine > 0 && req.StartLine < req.Line {
+	case req.StartLine > 0 && req.StartLine < req.Line:
 		return fmt.Sprintf("%s?display=source#L%d-L%d", link, req.StartLine, req.Line)
 	}
 	return fmt.Sprintf("%s?display=source#L%d", link, req.Line)
 }
 
-// page returns the address of a path on the server, which cannot climb out with "..".
 func (c *Client) page(path string) string {
-	return c.site.String() + "/" + strings.ReplaceAll(strings.ReplaceAll(url.PathEscape(path), "%2F", "/"), "/../", "%2F..%2F")
+	return c.site.String() + "/" + strings.ReplaceAll(url.PathEscape(path), "%2F", "/")
 }
 
-// Remote says where to fetch a pull request's commits: always from the base
-// repository, which has those of a fork too.
+// Remote says where to fetch a pull request's commits. The base repository has a fork's too.
 func (c *Client) Remote(pr reviewkit.PullRequest) reviewkit.Remote {
 	remote := c.RemoteOf(pr.Conversation.Repo, pr.Change.Base, pr.Change.Head)
 	remote.Refs = []string{fmt.Sprintf("refs/pull/%d/head", pr.Conversation.Number)}
@@ -101,14 +102,10 @@ func (c *Client) Remote(pr reviewkit.PullRequest) reviewkit.Remote {
 
 // RemoteOf says where to fetch commits of a repository.
 func (c *Client) RemoteOf(repo string, commits ...string) reviewkit.Remote {
-	return reviewkit.Remote{
-		URL: c.page(repo + ".git"), Commits: commits,
-		Credentials: func(context.Context, bool) (reviewkit.Credentials, error) {
-			_, _, err := splitRepo(repo)
-			if err != nil {
-				return reviewkit.Credentials{}, err
-			}
-			return reviewkit.Credentials{Username: "token", Password: c.token}, nil
-		},
-	}
+	return reviewkit.Remote{URL: c.page(repo + ".git"), Commits: commits, Credentials: func(context.Context, bool) (reviewkit.Credentials, error) {
+		if _, _, err := splitRepo(repo); err != nil {
+			return reviewkit.Credentials{}, err
+		}
+		return reviewkit.Credentials{Username: "token", Password: c.token}, nil
+	}}
 }

@@ -3,9 +3,8 @@ package gitea
 import (
 	"cmp"
 	"context"
-	"errors"
+	"net/http"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -16,194 +15,131 @@ import (
 	"github.com/reviewkit/reviewkit/internal/text"
 )
 
-const (
-	maxTitleBytes   = 255
-	maxLinkedIssues = 10
-)
+const maxTitleBytes, maxLinkedIssues = 255, 10
 
 // PullRequest implements [reviewkit.PullRequestFinder].
 func (c *Client) PullRequest(ctx context.Context, req reviewkit.ConversationRequest) (reviewkit.PullRequest, error) {
-	op, err := c.inConversation(ctx, "read the pull request", req.Conversation)
-	if err != nil {
-		return reviewkit.PullRequest{}, err
-	}
-	pull, err := op.pull(ctx)
-	if err != nil {
-		return reviewkit.PullRequest{}, err
-	}
-	return pullRequestOf(pull), nil
+	op := c.on(ctx, "read the pull request", req.Conversation)
+	pr, complete := pullRequestOf(op.pull())
+	op.require(complete, reviewkit.ErrUnavailable, "Gitea's answer lacks its commits; try again later")
+	return result(op, pr)
 }
 
-func (op operation) pull(ctx context.Context) (*sdk.PullRequest, error) {
-	pull, resp, err := op.api.PullRequests.GetPullRequest(ctx, op.owner, op.repo, op.number)
-	if err == nil && !isComplete(pull) {
-		return nil, op.fail(reviewkit.ErrUnavailable, "Gitea's answer lacks its commits; try again later")
+func (op *operation) pull() sdk.PullRequest {
+	return one(op.api.PullRequests.GetPullRequest(op.ctx, op.owner, op.repo, op.number)).in(op)
+}
+
+func pullRequestOf(pull sdk.PullRequest) (_ reviewkit.PullRequest, complete bool) {
+	base, head := valueOf(pull.Base), valueOf(pull.Head)
+	// The base branch may be gone, or hold the change by now.
+	if base.Sha == "" || pull.HasMerged {
+		base.Sha = pull.MergeBase
 	}
-	return pull, op.explain(resp, err)
-}
-
-func isComplete(pull *sdk.PullRequest) bool {
-	return pull != nil && pull.Base != nil && pull.Base.Repository != nil && pull.Head != nil &&
-		commitPattern.MatchString(baseOf(pull)) && commitPattern.MatchString(pull.Head.Sha)
-}
-
-// baseOf is the base branch's tip, unless that is gone or already holds the change.
-func baseOf(pull *sdk.PullRequest) string {
-	if pull.HasMerged {
-		return pull.MergeBase
-	}
-	return cmp.Or(pull.Base.Sha, pull.MergeBase)
-}
-
-func pullRequestOf(pull *sdk.PullRequest) reviewkit.PullRequest {
 	pr := reviewkit.PullRequest{
-		Conversation: reviewkit.Conversation{Repo: pull.Base.Repository.FullName, Number: int(pull.Index)},
-		URL:          pull.HTMLURL, Title: pull.Title, Description: pull.Body, Author: userOf(pull.Poster),
-		Closed: pull.State == sdk.StateClosed, Draft: pull.Draft,
-		Change:     reviewkit.Change{Base: baseOf(pull), Head: pull.Head.Sha},
-		BaseBranch: pull.Base.Ref, HeadBranch: cmp.Or(pull.Head.Name, pull.Head.Ref),
+		Conversation: reviewkit.Conversation{Repo: valueOf(base.Repository).FullName, Number: int(pull.Index)},
+		URL:          pull.HTMLURL, Title: pull.Title, Description: pull.Body, Author: userOf(pull.Poster), Closed: pull.State == sdk.StateClosed, Draft: pull.Draft,
+		Change: reviewkit.Change{Base: base.Sha, Head: head.Sha}, BaseBranch: base.Ref, HeadBranch: head.Name,
 	}
-	// A change that was pushed to refs/for has no branch, and a deleted branch is no longer the Ref.
-	if pull.Head.Repository != nil && pull.Head.Name != "" {
-		pr.HeadRepo = pull.Head.Repository.FullName
+	if head.Name != "" { // A change that was pushed to refs/for has no branch.
+		pr.HeadRepo = valueOf(head.Repository).FullName
 	}
 	for _, label := range pull.Labels {
-		if label != nil {
-			pr.Labels = append(pr.Labels, label.Name)
-		}
+		pr.Labels = append(pr.Labels, valueOf(label).Name)
 	}
-	return pr
+	return pr, base.Repository != nil && commitPattern.MatchString(base.Sha) && commitPattern.MatchString(head.Sha)
 }
 
-// EditDescription implements [reviewkit.DescriptionEditor]. Gitea has no conditional
-// write, so it reads the description before each attempt.
+// EditDescription implements [reviewkit.DescriptionEditor]. Gitea has no conditional write.
 func (c *Client) EditDescription(ctx context.Context, req reviewkit.EditDescriptionRequest) error {
-	op, err := c.inConversation(ctx, "edit the description of", req.Conversation)
-	if err != nil {
-		return err
+	op := c.on(ctx, "edit the description of", req.Conversation)
+	op.beforeWrite = func() error {
+		op.require(op.pull().Body == req.Old, reviewkit.ErrConflict, "someone has just changed it; try again")
+		return op.err
 	}
-	guarded := context.WithValue(ctx, preconditionKey{}, func() error {
-		pull, err := op.pull(ctx)
-		if err == nil && pull.Body != req.Old {
-			return reviewkit.Errorf(reviewkit.ErrConflict, "someone has just changed it; try again")
-		}
-		return err
-	})
-	_, resp, err := c.api.PullRequests.EditPullRequest(guarded, op.owner, op.repo, op.number, sdk.EditPullRequestOption{Body: &req.New})
-	return op.explain(resp, err)
+	got(c.api.PullRequests.EditPullRequest(op.ctx, op.owner, op.repo, op.number, sdk.EditPullRequestOption{Body: &req.New})).in(op)
+	return op.err
+}
+
+func (op *operation) listPulls(state sdk.StateType, page sdk.ListOptions) answer[[]*sdk.PullRequest] {
+	return got(op.api.PullRequests.ListRepoPullRequests(op.ctx, op.owner, op.repo, sdk.ListPullRequestsOptions{ListOptions: page, State: state}))
+}
+
+// findOpenPull returns the number of the first that matches, or 0.
+func (op *operation) findOpenPull(matches func(*sdk.PullRequest) bool) int64 {
+	return valueOf(find(allPages(op, func(page sdk.ListOptions) answer[[]*sdk.PullRequest] { return op.listPulls(sdk.StateOpen, page) }), matches)).Index
 }
 
 // OpenPullRequest implements [reviewkit.FixHost]. It cuts a title that is too long for Gitea.
 func (c *Client) OpenPullRequest(ctx context.Context, req reviewkit.OpenPullRequestRequest) (reviewkit.PullRequest, error) {
-	op, err := c.inRepo(ctx, "open a pull request in", req.Repo)
-	if err != nil {
-		return reviewkit.PullRequest{}, err
-	}
+	op := c.inRepo(ctx, "open a pull request in", req.Repo)
 	// With a colon, Gitea would take the branch from a fork.
-	if req.HeadBranch == "" || req.BaseBranch == "" || strings.Contains(req.HeadBranch, ":") || strings.TrimSpace(req.Title) == "" {
-		return reviewkit.PullRequest{}, op.fail(reviewkit.ErrInvalid, "it needs a title and two of the repository's branches")
+	op.require(!strings.Contains(req.HeadBranch, ":"), reviewkit.ErrInvalid, "%q is not one of its branches", req.HeadBranch)
+	fromBranch := func(p *sdk.PullRequest) bool {
+		return valueOf(p.Head).Name == req.HeadBranch && valueOf(p.Head).RepoID == valueOf(p.Base).RepoID
 	}
-	fromBranch := func(p *sdk.PullRequest) bool { return p.Head.Name == req.HeadBranch && p.Head.RepoID == p.Base.RepoID }
-	pull, err := op.findOpenPull(ctx, fromBranch)
-	if err == nil && pull == nil {
-		var resp *sdk.Response
-		pull, resp, err = c.api.PullRequests.CreatePullRequest(ctx, op.owner, op.repo, sdk.CreatePullRequestOption{
+	if op.number = op.findOpenPull(fromBranch); op.number == 0 {
+		opened := one(c.api.PullRequests.CreatePullRequest(op.ctx, op.owner, op.repo, sdk.CreatePullRequestOption{
 			Head: req.HeadBranch, Base: req.BaseBranch, Title: text.Truncate(req.Title, maxTitleBytes), Body: req.Description,
-		})
-		// Another run may have been quicker, or only the answer was lost.
-		if err = op.explain(resp, err); errors.Is(err, reviewkit.ErrConflict) || errors.Is(err, reviewkit.ErrUnknownOutcome) {
-			if pull, _ = op.findOpenPull(ctx, fromBranch); pull != nil {
-				err = nil
-			}
+		}))
+		if opened.is(http.StatusConflict) { // Another run was quicker.
+			op.number = op.findOpenPull(fromBranch)
+		}
+		if op.number == 0 {
+			op.number = opened.in(op).Index
 		}
 	}
-	if err != nil {
-		return reviewkit.PullRequest{}, err
-	}
-	return c.PullRequest(ctx, reviewkit.ConversationRequest{Conversation: reviewkit.Conversation{Repo: req.Repo, Number: int(pull.Index)}})
+	pr, _ := pullRequestOf(op.pull())
+	return result(op, pr)
 }
 
-// findOpenPull returns nil if none matches.
-func (op operation) findOpenPull(ctx context.Context, matches func(*sdk.PullRequest) bool) (*sdk.PullRequest, error) {
-	pulls, err := allPages(op, func(page sdk.ListOptions) ([]*sdk.PullRequest, *sdk.Response, error) {
-		return op.api.PullRequests.ListRepoPullRequests(ctx, op.owner, op.repo, sdk.ListPullRequestsOptions{ListOptions: page, State: sdk.StateOpen})
-	})
-	if at := slices.IndexFunc(pulls, func(p *sdk.PullRequest) bool { return isComplete(p) && matches(p) }); at >= 0 {
-		return pulls[at], nil
-	}
-	return nil, err
-}
-
-// History implements [reviewkit.HistoryReader]. Gitea has no way to read many
-// discussions at once, so each takes the requests of [Client.Discussion].
+// History implements [reviewkit.HistoryReader]. Each pull request takes the requests of [Client.Discussion].
 func (c *Client) History(ctx context.Context, req reviewkit.HistoryRequest) (history reviewkit.History, _ error) {
-	op, err := c.inRepo(ctx, "read the pull requests of", req.Repo)
-	if err != nil {
-		return history, err
-	}
-	if req.Limit < 0 {
-		return history, invalid("the limit on pull requests is negative; leave it zero for the default")
-	}
-	if _, history.Commit, err = op.defaultBranch(ctx); err != nil || history.Commit == "" {
-		return history, err
-	}
-	for page := 1; ; page++ {
-		pulls, resp, err := c.api.PullRequests.ListRepoPullRequests(ctx, op.owner, op.repo,
-			sdk.ListPullRequestsOptions{ListOptions: sdk.ListOptions{Page: page, PageSize: pageSize}, State: sdk.StateAll})
-		if err != nil || len(pulls) == 0 {
-			return history, op.explain(resp, err)
-		}
+	op := c.inRepo(ctx, "read the pull requests of", req.Repo)
+	op.require(req.Limit >= 0, reviewkit.ErrInvalid, "the limit is negative; leave it zero for the default")
+	_, history.Commit = op.defaultBranch()
+	for page, more := 1, history.Commit != ""; more; page++ {
+		pulls := op.listPulls(sdk.StateAll, sdk.ListOptions{Page: page, PageSize: pageSize}).in(op)
+		more = len(pulls) > 0
 		for _, pull := range pulls {
-			if pull == nil || pull.Created == nil || pull.Created.Before(req.Since) {
-				return history, nil
+			tooOld := valueOf(pull.Created).Before(req.Since)
+			if history.Truncated = !tooOld && len(history.PullRequests) == cmp.Or(req.Limit, reviewkit.DefaultLimit); tooOld || history.Truncated {
+				return result(op, history)
 			}
-			if history.Truncated = len(history.PullRequests) == cmp.Or(req.Limit, reviewkit.DefaultLimit); history.Truncated {
-				return history, nil
-			}
-			past := reviewkit.PastPullRequest{
-				Conversation: reviewkit.Conversation{Repo: req.Repo, Number: int(pull.Index)}, CreatedAt: pull.Created.UTC(), Closed: pull.State == sdk.StateClosed,
-			}
-			if past.Discussion, err = c.Discussion(ctx, reviewkit.ConversationRequest{Conversation: past.Conversation}); err != nil {
-				return history, err
-			}
-			history.PullRequests = append(history.PullRequests, past)
+			op.number = pull.Index
+			history.PullRequests = append(history.PullRequests, reviewkit.PastPullRequest{
+				Conversation: reviewkit.Conversation{Repo: req.Repo, Number: int(pull.Index)}, CreatedAt: valueOf(pull.Created).UTC(),
+				Closed: pull.State == sdk.StateClosed, Discussion: reviewkit.Discussion{Threads: op.threads(op.submittedReviews()), Comments: op.comments()},
+			})
 		}
 	}
+	return result(op, history)
 }
 
 // Issue implements [reviewkit.IssueFinder].
-func (c *Client) Issue(ctx context.Context, req reviewkit.ConversationRequest) (issue reviewkit.Issue, _ error) {
-	op, err := c.inConversation(ctx, "read the issue", req.Conversation)
-	if err != nil {
-		return issue, err
-	}
-	found, err := op.issue(ctx)
-	if err != nil || found.PullRequest != nil {
-		return issue, cmp.Or(err, op.fail(reviewkit.ErrNotFound, "it is a pull request"))
-	}
-	issue = reviewkit.Issue{Conversation: req.Conversation, URL: found.HTMLURL, Title: found.Title, Description: found.Body, Author: userOf(found.Poster)}
-	issue.Branch, issue.Commit, err = op.defaultBranch(ctx)
-	return issue, err
+func (c *Client) Issue(ctx context.Context, req reviewkit.ConversationRequest) (reviewkit.Issue, error) {
+	op := c.on(ctx, "read the issue", req.Conversation)
+	found := op.issue()
+	op.require(found.PullRequest == nil, reviewkit.ErrNotFound, "it is a pull request")
+	issue := reviewkit.Issue{Conversation: req.Conversation, URL: found.HTMLURL, Title: found.Title, Description: found.Body, Author: userOf(found.Poster)}
+	issue.Branch, issue.Commit = op.defaultBranch()
+	return result(op, issue)
 }
 
 // LinkedIssues implements [reviewkit.LinkedIssueReader], by Gitea's default closing keywords
 // in the description. It reads only the issues of the pull request's own repository.
-func (c *Client) LinkedIssues(ctx context.Context, req reviewkit.LinkedIssuesRequest) (issues []reviewkit.Issue, failure error) {
-	own := req.PullRequest.Conversation
+func (c *Client) LinkedIssues(ctx context.Context, req reviewkit.LinkedIssuesRequest) (issues []reviewkit.Issue, _ error) {
+	in, seen := req.PullRequest.Conversation, map[int]bool{}
 	closing := regexp.MustCompile(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?[ \t]+(?:#|` +
-		regexp.QuoteMeta(own.Repo+"#") + `|` + regexp.QuoteMeta(c.page(own.Repo+"/issues/")) + `)([1-9]\d{0,8})\b`)
-	seen := map[int]bool{}
+		regexp.QuoteMeta(in.Repo+"#") + `|` + regexp.QuoteMeta(c.page(in.Repo+"/issues/")) + `)([1-9]\d{0,8})\b`)
 	for _, match := range closing.FindAllStringSubmatch(markdown.OwnText(req.PullRequest.Description), -1) {
-		number, _ := strconv.Atoi(match[1])
-		if seen[number] || len(seen) >= min(cmp.Or(req.Limit, maxLinkedIssues), maxLinkedIssues) {
-			continue
-		}
-		seen[number] = true
-		if issue, err := c.Issue(ctx, reviewkit.ConversationRequest{Conversation: reviewkit.Conversation{Repo: own.Repo, Number: number}}); err == nil {
-			issues = append(issues, issue)
-		} else if !isMissing(err) {
-			failure = cmp.Or(failure, err)
+		if in.Number, _ = strconv.Atoi(match[1]); !seen[in.Number] && len(seen) < cmp.Or(req.Limit, maxLinkedIssues) {
+			seen[in.Number] = true
+			if issue, err := c.Issue(ctx, reviewkit.ConversationRequest{Conversation: in}); err == nil {
+				issues = append(issues, issue)
+			} else if !isMissing(err) {
+				return issues, err
+			}
 		}
 	}
-	return issues, failure
+	return issues, nil
 }
