@@ -23,4 +23,5 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version: 1.26.x
+      - uses: mamba-org/setup-micromamba@v2
       - run: bash .ci/run

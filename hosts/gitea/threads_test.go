@@ -132,9 +132,11 @@ func TestReviewsThatGiteaWouldMishandle(t *testing.T) {
 	replying.Wait()
 	assert.Equal(t, []string{"root / at once", "by hand / at once"}, bodies(p.threads()))
 
-	long := strings.Repeat("Größe 👀 日本語 ", 3000)
-	p.submit(reviewkit.VerdictComment, on(7, long))
-	assert.Equal(t, long, bodies(p.threads())[2])
+	// Whether Gitea damages a raw character depends on where it lies.
+	for _, offset := range []string{"", "a", "ab", "abc"} {
+		long := offset + strings.Repeat("👀 日本語", 3000)
+		assert.Zero(t, strings.Compare(long, p.post("", long).Body), "the body with the offset %q came back changed", offset)
+	}
 
 	p.edit(sdk.EditPullRequestOption{State: new(sdk.StateClosed)})
 	require.ErrorIs(t, submit(p.review(reviewkit.VerdictApprove)), reviewkit.ErrConflict)
