@@ -56,11 +56,12 @@ type operationKey struct{}
 func (c *Client) start(ctx context.Context, action string, err error) *operation {
 	op := &operation{Client: c, session: valueOf(c.session.Load()), action: action, err: cmp.Or(ctx.Err(), err)}
 	op.ctx = context.WithValue(ctx, operationKey{}, op)
-	if op.userID == 0 {
+	if op.userID == 0 && op.err == nil {
+		op.action = "use GITEA_TOKEN on " + c.site.String()
 		op.userID = one(c.api.Users.GetMyUserInfo(op.ctx)).in(op).ID
 		version := versionOf(got(c.api.Meta.ServerVersion(op.ctx)).in(op))
 		op.resolves, op.replies = slices.Compare(version, []int{1, 26}) >= 0, slices.Compare(version, []int{1, 27, 3}) >= 0
-		if op.err == nil {
+		if op.action = action; op.err == nil {
 			c.session.Store(new(op.session))
 		}
 	}
