@@ -94,18 +94,24 @@ func TestActionInstallsTheModulesGo(t *testing.T) {
 
 func readWorkflow(t *testing.T) string {
 	t.Helper()
-	block := regexp.MustCompile("(?s)```yaml\r?\n(.*?)```").FindStringSubmatch(readFile(t, "../../../docs/action.md"))
-	require.NotEmpty(t, block)
-	return block[1]
+	return readFile(t, "templates/github.yml")
+}
+
+func TestManualShowsTheWorkflowThatInitWrites(t *testing.T) {
+	t.Parallel()
+	assert.Contains(t, readFile(t, "../../../docs/action.md"), "```yaml\n"+readWorkflow(t)+"```")
 }
 
 func TestWorkflowAndAppHearWhatChangesTheGate(t *testing.T) {
 	t.Parallel()
 	var workflow struct {
-		On map[string]struct{ Types []string }
+		On   map[string]struct{ Types []string }
+		Jobs map[string]yaml.Node
 	}
 	require.NoError(t, yaml.Unmarshal([]byte(readWorkflow(t)), &workflow))
-	assert.Subset(t, workflow.On["pull_request_target"].Types, []string{"synchronize", "edited", "unlabeled"})
+	assert.Subset(t, workflow.On["pull_request"].Types, []string{"synchronize", "edited", "unlabeled"})
+	assert.NotContains(t, workflow.On, "pull_request_target", "a public repository needs a policy for it")
+	assert.NotContains(t, workflow.Jobs, "reviewkit", "a job with the check's name would pass for the check")
 	assert.NotContains(t, workflow.On, "pull_request_review_thread", "GitHub refuses a workflow that names it")
 
 	var manifest struct {
@@ -135,7 +141,7 @@ func TestWorkflowInTheManualPassesActionlint(t *testing.T) {
 		return string(output), err
 	}
 	local := strings.Replace(manual, "YOUR-ACCOUNT/reviewkit@COMMIT", "./copy", 1)
-	for _, workflow := range []string{manual, local} {
+	for _, workflow := range []string{manual, local, strings.Replace(manual, "  pull_request:", "  pull_request_target:", 1)} {
 		output, err := lint(workflow)
 		require.NoError(t, err, output)
 	}
