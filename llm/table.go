@@ -10,7 +10,7 @@ import (
 )
 
 // tableJSON is an extract of LiteLLM's table of models, under the licence in
-// table.LICENSE. It states its source and date. docs/limits.md says how to refresh it.
+// table.LICENSE. It states its source and date. internal/dev/modeltable refreshes it.
 //
 //go:embed table.json
 var tableJSON []byte

@@ -9,8 +9,8 @@ import (
 )
 
 // The share of their words that two findings on the same lines must have in
-// common; docs/performance.md says how the first was chosen. Reviewers who
-// disagree on the kind must agree on much more.
+// common; internal/dev/costbench/README.md says how the first was chosen.
+// Reviewers who disagree on the kind must agree on much more.
 const (
 	sameKindOverlap  = 0.2
 	otherKindOverlap = 0.85

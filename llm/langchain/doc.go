@@ -8,5 +8,12 @@
 // error kinds of packages reviewkit and llm. [Wrap] adapts a langchaingo model that
 // you built yourself.
 //
+// Of more than four cache marks, the first and the last three are sent. A
+// temperature is capped at 1 for Anthropic, and left out for a model that refuses
+// it. A model that takes a thinking budget gets one in place of an effort.
+//
+// The search for AWS's or Google's credentials starts at the first request, and
+// reads the process's environment whatever [Options.Getenv] is.
+//
 // Retries, the idle timer and the budget belong to [llm.Caller].
 package langchain

@@ -4,6 +4,9 @@
 // its own, and the toolchains to read. The command has none of this process's
 // environment, and no network unless it asks. [Probe] tells whether this
 // machine can do that; there is no fallback to a weaker [Kind].
+//
+// A result keeps the first 16 KiB and the last 240 KiB of a command's output. In a
+// linked worktree, git commands fail, because its git directory is outside the checkout.
 package sandbox
 
 import (

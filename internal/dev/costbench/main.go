@@ -1,7 +1,7 @@
 // Costbench measures what a review costs in tokens, time, CPU and memory. It runs
 // the command line, and optionally a peer, against a timed mock of a model, and
 // prints a Markdown table. The model is scripted, so the figures say nothing of
-// a review's quality. See docs/performance.md for the method.
+// a review's quality. README.md has the method.
 //
 //	go run ./internal/dev/costbench --repo DIR [--peer BINARY] REV...
 //	go run ./internal/dev/costbench --replay FILE --repo 'DIR/{owner}/{name}'
