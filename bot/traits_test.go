@@ -122,6 +122,25 @@ func TestReplyClosesAFindingWhereThreadsCannotBeResolved(t *testing.T) {
 	require.Contains(t, s.said()[0], "1 declined")
 }
 
+// A run that is killed after it has resolved a thread for the author leaves this.
+func TestAThreadThatTheBotsUnflaggedAccountResolvedIsNoAllClear(t *testing.T) {
+	s := stageOn(t, likeGitLab, approving)
+	s.handle(s.event(reviewkit.ActivityOpened))
+	thread := s.threads()[0]
+	own := reviewkit.User{Login: thread.Comments[0].Author.Login}
+	s.forge.SetPermission(own.Login, reviewkit.PermissionWrite)
+	s.forge.SetPermission("bob", reviewkit.PermissionWrite)
+	s.forge.ChangeThread(s.pr.Conversation, thread.ID, func(thread *reviewkit.Thread) { thread.Resolved, thread.ResolvedBy = true, own })
+
+	s.say("alice", "@reviewkit check")
+	require.Contains(t, s.said()[0], "A decline is not confirmed")
+	s.reply("alice", "won't fix")
+	require.Contains(t, s.said()[0], "The author declined a finding")
+	s.reply("bob", "won't fix")
+	require.Contains(t, s.said()[0], "No open findings")
+	require.NotContains(t, s.said()[0], "all-clear")
+}
+
 func TestAPushThatResolvesAThreadDecidesNothing(t *testing.T) {
 	s := stageOn(t, likeGitLab, approving)
 	s.handle(s.event(reviewkit.ActivityOpened))

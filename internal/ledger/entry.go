@@ -50,6 +50,8 @@ type Entry struct {
 	// is set if a run was cut off while it reopened the thread.
 	closing   string
 	reopening bool
+	// maybeBot is set if the writer who resolved the thread may be the bot itself.
+	maybeBot bool
 	// undone is set if the tracked head does not have the fix.
 	undone bool
 	// replaced is set if a fresh report has replaced the Finding, and raised if one

@@ -59,6 +59,11 @@ func (l *Ledger) Caveat(head string) Caveat {
 			Advice: "Nothing that the author declined, or had me withdraw, blocks the merge. " +
 				"But I give no all-clear until another writer replies \"won't fix\" in its thread, or declines it by its id.",
 		}
+	case slices.ContainsFunc(l.Entries, (*Entry).declinedByNobody):
+		return Caveat{
+			Headline: "A decline is not confirmed",
+			Advice:   "My own account resolved a finding's thread, and I cannot tell on whose word. To confirm it, a writer replies \"won't fix\" there.",
+		}
 	case !tracked:
 		return Caveat{Headline: "Earlier fixes are not confirmed", Advice: "To have them confirmed, comment `@" + l.Markers.Name + " check`."}
 	}

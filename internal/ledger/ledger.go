@@ -86,6 +86,7 @@ func (l *Ledger) load(ctx context.Context, discussion reviewkit.Discussion) (err
 		if e.resolver, err = l.resolverOf(ctx, e); err != nil {
 			return err
 		}
+		e.maybeBot = l.mayBeOwnResolving(e)
 		e.reopening = slices.Contains(l.State.Reopening, e.ID)
 		taken[e.ID] = true
 		l.Entries = append(l.Entries, e)

@@ -129,7 +129,7 @@ func (e *Entry) ClosedBy() (logins []string) {
 	if !e.State.Closed() {
 		return nil
 	}
-	if e.resolver == resolverWriter && (e.State == reviewkit.StateDeclined || e.Last.ResolvedByBot) {
+	if e.resolver == resolverWriter && !e.maybeBot && (e.State == reviewkit.StateDeclined || e.Last.ResolvedByBot) {
 		logins = append(logins, e.Thread.ResolvedBy.Login)
 	}
 	// If a writer has taken the bot's place as the resolver, the thread was reopened after the reply.
@@ -147,14 +147,30 @@ func (e *Entry) closedOnlyBy(login string, tracked bool) bool {
 		!slices.ContainsFunc(logins, func(other string) bool { return !strings.EqualFold(other, login) })
 }
 
+// mayBeOwnResolving reports whether the writer who resolved a thread may be the bot, cut off
+// before it said on whose word. Without a flag for bots, the two look alike.
+func (l *Ledger) mayBeOwnResolving(e *Entry) bool {
+	traits := reviewkit.TraitsOf(l.store)
+	return traits.NoBotFlag && !traits.CannotResolve && e.resolver == resolverWriter && l.wroteAsBot(e, e.Thread.ResolvedBy)
+}
+
+func (l *Ledger) wroteAsBot(e *Entry, user reviewkit.User) bool {
+	return slices.ContainsFunc(e.Thread.Comments, func(c reviewkit.Comment) bool {
+		return l.Markers.Owns(c) && strings.EqualFold(c.Author.Login, user.Login)
+	})
+}
+
+// declinedByNobody reports whether the entry is declined on no known writer's word.
+func (e *Entry) declinedByNobody() bool {
+	return e.maybeBot && e.resolver == resolverWriter && e.State == reviewkit.StateDeclined && len(e.ClosedBy()) == 0
+}
+
 // IsResolved reports whether someone resolved a thread. A push that did so is nobody's word.
 func IsResolved(thread reviewkit.Thread) bool { return thread.Resolved && !thread.ResolvedByPush }
 
 func (l *Ledger) resolverOf(ctx context.Context, e *Entry) (resolver, error) {
 	user, closedByBot := e.Thread.ResolvedBy, e.life().closedByBot()
-	wroteAsBot := slices.ContainsFunc(e.Thread.Comments, func(c reviewkit.Comment) bool {
-		return l.Markers.Owns(c) && strings.EqualFold(c.Author.Login, user.Login)
-	})
+	wroteAsBot := l.wroteAsBot(e, user)
 	switch {
 	case !IsResolved(*e.Thread):
 		return resolverNobody, nil

@@ -48,9 +48,7 @@ func (s *Session) recordDecline(ctx context.Context, e *ledger.Entry, d Declinin
 		Reason: s.Markers.StoredReason(d.Reason), Withdrawn: d.Withdrawn,
 	}
 	for _, earlier := range e.ClosedBy() {
-		// Without a flag, the bot that was cut off after it resolved the thread looks like a writer.
-		maybeOwn := s.traits().NoBotFlag && e.Thread != nil && earlier != e.Last.By && earlier == e.Thread.Comments[0].Author.Login
-		if strings.EqualFold(event.By, s.Ledger.Author) && !maybeOwn {
+		if strings.EqualFold(event.By, s.Ledger.Author) {
 			event.By = earlier // The author's word does not replace another writer's.
 		}
 	}
