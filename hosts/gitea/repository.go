@@ -3,6 +3,7 @@ package gitea
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -77,22 +78,21 @@ func (op *operation) tree(sha string, ifMissing error) (entries []sdk.GitEntry) 
 	}
 }
 
-// Permission implements [reviewkit.ThreadStore]. Gitea tells only a repository's admin.
-// Any other account can still confirm who may not write, and in a repository that a
-// person owns, who may. For the rest, the error is [reviewkit.ErrForbidden].
+// Permission implements [reviewkit.ThreadStore]. Gitea tells only a repository's admin, and
+// leaves out what a team may do. So it also asks who can be assigned, as every writer can.
+// If that leaves a doubt, the error is [reviewkit.ErrForbidden].
 func (c *Client) Permission(ctx context.Context, req reviewkit.PermissionRequest) (reviewkit.Permission, error) {
 	op := c.inRepo(ctx, "look up what "+hostkit.Quote(req.Login)+" may do in", req.Repo)
 	if !loginPattern.MatchString(req.Login) {
 		return result(op, reviewkit.PermissionNone)
 	}
 	told := one(c.api.Repositories.CollaboratorPermission(op.ctx, op.owner, op.repo, req.Login))
-	if !told.is(http.StatusForbidden) && !told.is(http.StatusNotFound) {
-		return result(op, cmp.Or(permissions[told.in(op).Permission], reviewkit.PermissionNone))
+	if !told.is(http.StatusForbidden) && !told.is(http.StatusNotFound) && permissions[told.in(op).Permission].CanWrite() {
+		return result(op, permissions[told.value.Permission])
 	}
 	repo := op.repository()
-	switch assignees := got(c.api.Repositories.GetAssignees(op.ctx, op.owner, op.repo)).in(op); {
-	case lists(assignees, req.Login):
-		op.requireOnlyWriters(repo, assignees)
+	switch assignees := op.assignees(); {
+	case lists(assignees, req.Login) && op.assigneeWrites(repo, assignees, req.Login):
 		return result(op, reviewkit.PermissionWrite)
 	case !repo.Private && got(c.api.Users.GetUserInfo(op.ctx, req.Login)).err == nil,
 		repo.Private && lists(got(c.api.Repositories.GetReviewers(op.ctx, op.owner, op.repo)).in(op), req.Login):
@@ -101,11 +101,38 @@ func (c *Client) Permission(ctx context.Context, req reviewkit.PermissionRequest
 	return result(op, reviewkit.PermissionNone)
 }
 
-// requireOnlyWriters fails for an organisation, whose assignees include teams that may write
-// pull requests but not push. Only an owner that is a person is an assignee.
-func (op *operation) requireOnlyWriters(repo sdk.Repository, assignees []*sdk.User) {
-	op.require(lists(assignees, userOf(repo.Owner).Login), reviewkit.ErrForbidden,
-		"in an organisation, Gitea tells only an administrator who may write; make the token's account one, under the repository's Settings, Collaborators")
+func (op *operation) assignees() []*sdk.User {
+	return got(op.api.Repositories.GetAssignees(op.ctx, op.owner, op.repo)).in(op)
+}
+
+// assigneeWrites decides for an assignee whom Gitea has not called a writer. Members
+// of a team that cannot push are assignees too, and only such a team leaves a doubt.
+func (op *operation) assigneeWrites(repo sdk.Repository, assignees []*sdk.User, login string) bool {
+	if lists(assignees, userOf(repo.Owner).Login) { // Only an owner that is a person is one.
+		return true
+	}
+	teams, known := got(op.api.Repositories.GetRepoTeams(op.ctx, op.owner, op.repo)).in(op), valueOf(repo.Permissions).Admin
+	pushing := slices.DeleteFunc(slices.Clone(teams), func(team *sdk.Team) bool {
+		return permissions[team.Permission] != reviewkit.PermissionAdmin && !permissions[sdk.AccessMode(team.UnitsMap["repo.code"])].CanWrite()
+	})
+	if len(teams) > 0 && len(pushing) == len(teams) {
+		return true
+	}
+	for _, team := range pushing {
+		ask := op.start(op.ctx, op.action, op.err)
+		if lists(allPages(ask, func(page sdk.ListOptions) answer[[]*sdk.User] {
+			return got(op.api.Organizations.ListTeamMembers(ask.ctx, team.ID, sdk.ListTeamMembersOptions{ListOptions: page}))
+		}), login) {
+			return true
+		}
+		if !isMissing(ask.err) && !errors.Is(ask.err, reviewkit.ErrForbidden) {
+			op.keep(ask.err)
+		}
+		// Gitea has told an admin about those who are admins.
+		known = known && (ask.err == nil || permissions[team.Permission] == reviewkit.PermissionAdmin)
+	}
+	op.require(known, reviewkit.ErrForbidden, "not all its teams can push; make the token's account an administrator there and a member of each team that can, and add the scope read:organization")
+	return false
 }
 
 func lists(users []*sdk.User, login string) bool {
@@ -136,15 +163,13 @@ func (c *Client) Access(ctx context.Context, name string) ([]hostkit.Access, err
 	repo := op.repository()
 	comment.listRepoComments(1).in(comment)
 	push.require(valueOf(repo.Permissions).Push, reviewkit.ErrForbidden, "give the token's account write access, under the repository's Settings, Collaborators")
-	if !valueOf(repo.Permissions).Admin {
-		ask.requireOnlyWriters(repo, got(c.api.Repositories.GetAssignees(op.ctx, op.owner, op.repo)).in(op))
-	}
+	ask.assigneeWrites(repo, op.assignees(), "")
 	// Gitea does not list a token's scopes, so only their reading halves can be tried.
 	return result(op, []hostkit.Access{
 		{Permission: "write:repository", Purpose: "publish reviews", Untested: true},
 		{Permission: "write:issue", Purpose: "post comments", Untested: comment.err == nil, Err: comment.err},
 		{Permission: "Write access", Purpose: "report a status and push fixes", Optional: true, Err: push.err},
-		{Permission: "Administrator access, in an organisation", Purpose: "tell who may ask", Optional: true, Err: ask.err},
+		{Permission: "The list of writers", Purpose: "tell who may ask", Optional: true, Err: ask.err},
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,7 +23,7 @@ func permissionsIn(t *testing.T, repo *giteatest.Repo, logins ...string) (all []
 		permission, err := clientOf(t, repo, repo.Bot).Permission(t.Context(), reviewkit.PermissionRequest{Repo: repo.FullName, Login: login})
 		if err != nil {
 			require.ErrorIs(t, err, reviewkit.ErrForbidden)
-			require.ErrorContains(t, err, "make the token's account one")
+			require.ErrorContains(t, err, "add the scope read:organization")
 			permission = "refused"
 		}
 		all = append(all, permission)
@@ -66,19 +67,40 @@ func TestPermissionsInAPersonsRepositoryNeedNoAdmin(t *testing.T) {
 func TestPermissionsInAnOrganizationAreNeverGuessed(t *testing.T) {
 	t.Parallel()
 	repo := giteatest.NewInOrganization(t)
-	// Such a team's members can be assigned, but cannot push.
-	team, _, err := repo.Writer.API.Organizations.CreateTeam(t.Context(), repo.Owner, sdk.CreateTeamOption{
-		Name: "triage", Permission: sdk.AccessModeRead, IncludesAllRepositories: true, UnitsMap: map[string]string{"repo.code": "read", "repo.pulls": "write"},
-	})
-	require.NoError(t, err)
-	require.NoError(t, errorOf(repo.Writer.API.Organizations.AddTeamMember(t.Context(), team.ID, repo.Outsider.Login)))
+	join := func(team *sdk.Team, user *giteatest.User) {
+		require.NoError(t, errorOf(repo.Writer.API.Organizations.AddTeamMember(t.Context(), team.ID, user.Login)))
+	}
+	teamOf := func(user *giteatest.User, code string) *sdk.Team {
+		team, _, err := repo.Writer.API.Organizations.CreateTeam(t.Context(), repo.Owner, sdk.CreateTeamOption{
+			Name: code, Permission: sdk.AccessModeRead, IncludesAllRepositories: true, UnitsMap: map[string]string{"repo.code": code, "repo.pulls": "write"},
+		})
+		require.NoError(t, err)
+		join(team, user)
+		return team
+	}
+	logins := []string{repo.Writer.Login, repo.Reader.Login, repo.Outsider.Login, "nobody-here"}
+	expect := func(lacks bool, want ...reviewkit.Permission) {
+		t.Helper()
+		assert.Equal(t, want, permissionsIn(t, repo, logins...))
+		assert.Equal(t, lacks, slices.Contains(lacking(t, repo, repo.Bot.Token), "The list of writers"))
+	}
+	expect(false, "write", "read", "read", "none")
 
-	logins := []string{repo.Writer.Login, repo.Outsider.Login, repo.Reader.Login, "nobody-here"}
-	assert.Equal(t, []reviewkit.Permission{"refused", "refused", "read", "none"}, permissionsIn(t, repo, logins...))
-	assert.Equal(t, []string{"Administrator access, in an organisation"}, lacking(t, repo, repo.Bot.Token))
+	// Gitea itself calls the members of this team readers, though they can push.
+	developers := teamOf(repo.Reader, "write")
+	expect(false, "write", "write", "read", "none")
 	repo.Grant(t, repo.Bot, sdk.AccessModeAdmin)
-	assert.Equal(t, []reviewkit.Permission{"admin", "read", "read", "none"}, permissionsIn(t, repo, logins...))
-	assert.Empty(t, lacking(t, repo, repo.Bot.Token))
+	expect(false, "admin", "write", "read", "none")
+
+	// The members of this one can be assigned, but cannot push.
+	teamOf(repo.Outsider, "read")
+	expect(true, "admin", "refused", "refused", "none")
+	join(developers, repo.Bot)
+	expect(true, "admin", "refused", "refused", "none")
+	repo.Bot.Token = repo.Bot.NewToken(t, "write:repository", "write:issue", "read:user", "read:organization")
+	expect(false, "admin", "write", "read", "none")
+	repo.Grant(t, repo.Bot, sdk.AccessModeWrite)
+	expect(true, "refused", "write", "refused", "none")
 }
 
 func TestAForkTakesAPushOnlyIfItsAuthorAllowsIt(t *testing.T) {
