@@ -26,12 +26,25 @@ const (
 	noteWithdrawal = "withdraws "
 )
 
-// A browser that edits a comment changes its line endings.
-var notePattern = regexp.MustCompile(`\r?\n\r?\n<!-- gitea: ([a-z0-9 ]+) -->\s*$`)
+// A person who edits a comment may write below its note, and the browser changes the line endings.
+var notePattern = regexp.MustCompile(`\r?\n\r?\n<!-- gitea: ([a-z0-9 ]+) -->(?:\s*$)?`)
 
 func withNote(body, note string) string { return body + "\n\n<!-- gitea: " + note + " -->" }
 
-func noteOf(stored string) string { return append(notePattern.FindStringSubmatch(stored), "", "")[1] }
+// cutNote takes out the last note, since a body may quote another.
+func cutNote(stored string) (body, note string) {
+	notes := notePattern.FindAllStringSubmatchIndex(stored, -1)
+	if notes == nil {
+		return stored, ""
+	}
+	at := notes[len(notes)-1]
+	return stored[:at[0]] + stored[at[1]:], stored[at[2]:at[3]]
+}
+
+func noteOf(stored string) string {
+	_, note := cutNote(stored)
+	return note
+}
 
 // parseID reads a comment's ID: "12" at the top level, and "12-3" for a code comment,
 // which can only be read through its review.
@@ -64,7 +77,8 @@ func (s session) commentOf(c sdk.Comment) reviewkit.Comment {
 
 func (s session) codeCommentOf(c sdk.PullReviewComment) reviewkit.Comment {
 	comment := s.commentOf(sdk.Comment{Poster: c.Reviewer, HTMLURL: c.HTMLURL, Created: c.Created, Updated: c.Updated})
-	comment.ID, comment.Body = fmt.Sprint(c.ID, "-", c.ReviewID), notePattern.ReplaceAllString(c.Body, "")
+	comment.ID = fmt.Sprint(c.ID, "-", c.ReviewID)
+	comment.Body, _ = cutNote(c.Body)
 	return comment
 }
 
@@ -109,25 +123,40 @@ func (c *Client) Discussion(ctx context.Context, req reviewkit.ConversationReque
 	return result(op, reviewkit.Discussion{Threads: op.threads(op.submittedReviews()), Comments: op.comments()})
 }
 
-// threads puts each comment where its note says. One without a note joins its review's
-// thread on that line, as a reply from the browser does, or else the line's latest thread.
+// threads puts each comment where its note says. One without a note joins its review's thread on
+// that line, as a reply from the browser does, or else the latest thread on the same line and code.
+// Anyone can write a note, so another account's must not steer the replies below it.
 func (op *operation) threads(reviews []*sdk.PullReview) (threads []reviewkit.Thread) {
-	// joins holds a thread's index plus one, by a note, by a line, and by a review's line.
+	// joins holds a thread's index plus one, by a line and one of: a note, a review, its code.
 	joins := map[string]int{}
 	for _, c := range op.codeComments(reviews) {
-		note, line := noteOf(c.Body), fmt.Sprintf("%d:%d:%q", c.OldLineNum, c.LineNum, c.Path)
-		inReview := fmt.Sprint(line, c.ReviewID)
-		at := cmp.Or(joins[note], joins[inReview], joins[line])
+		review := valueOf(find(reviews, func(r *sdk.PullReview) bool { return r.ID == c.ReviewID }))
+		note, line := noteOf(c.Body), fmt.Sprintf("%d:%d:%q ", c.OldLineNum, c.LineNum, c.Path)
+		inReview, onCode := fmt.Sprint(line, c.ReviewID), line+"code "+lastLineOf(c.DiffHunk)
+		if joins[inReview] != 0 && c.ID > headingOf(&review) {
+			note = "" // It was written below that thread.
+		}
+		at := cmp.Or(joins[line+note], joins[inReview], joins[onCode])
 		if at == 0 || strings.HasPrefix(note, noteThread) {
 			// The comment's own commit is the one that last changed the line.
-			review := find(reviews, func(r *sdk.PullReview) bool { return r.ID == c.ReviewID })
-			threads = append(threads, op.threadOf(*c, valueOf(review).CommitID))
+			threads = append(threads, op.threadOf(*c, review.CommitID))
 			at = len(threads)
-			joins[fmt.Sprint(noteReply, c.ID)], joins[line] = at, at
+			joins[fmt.Sprint(line, noteReply, c.ID)], joins[onCode] = at, at
 		}
-		joins[inReview], threads[at-1].Comments = at, append(threads[at-1].Comments, op.codeCommentOf(*c))
+		thread, comment := &threads[at-1], op.codeCommentOf(*c)
+		thread.Comments = append(thread.Comments, comment)
+		if joins[line+note] == 0 || comment.Mine || comment.Author == thread.Comments[0].Author {
+			joins[inReview], joins[onCode] = at, cmp.Or(joins[onCode], at)
+		}
 	}
 	return threads
+}
+
+// lastLineOf returns the code that a hunk ends with.
+func lastLineOf(hunk string) string {
+	hunk, _, _ = strings.Cut(strings.TrimSuffix(hunk, "\n"), "\n\\ No newline")
+	last := hunk[strings.LastIndex(hunk, "\n")+1:]
+	return last[min(len(last), 1):]
 }
 
 func (s session) threadOf(first sdk.PullReviewComment, commit string) reviewkit.Thread {
@@ -164,11 +193,12 @@ func (op *operation) codeComments(reviews []*sdk.PullReview) (comments []*sdk.Pu
 		comments = append(comments, answer.in(op)...)
 	}
 	slices.SortFunc(comments, func(a, b *sdk.PullReviewComment) int { return cmp.Compare(a.ID, b.ID) })
-	// A push updates the comments that it makes outdated, which is no edit.
-	if first := find(comments, func(c *sdk.PullReviewComment) bool { return c.Updated.After(c.Created) }); first != nil {
+	// A push updates the comments that it makes outdated, which is no edit. Other accounts'
+	// count as edited all the same, or whoever pushes could hide an edit that way.
+	if first := find(comments, func(c *sdk.PullReviewComment) bool { return op.isMine(c.Reviewer) && c.Updated.After(c.Created) }); first != nil {
 		for _, event := range op.timeline(first.Created) {
 			for _, c := range comments {
-				if event.Type == "pull_push" && event.Created.After(c.Created) && event.Created.Sub(c.Updated).Abs() <= outdatingTime {
+				if event.Type == "pull_push" && op.isMine(c.Reviewer) && event.Created.After(c.Created) && event.Created.Sub(c.Updated).Abs() <= outdatingTime {
 					c.Updated = c.Created
 				}
 			}
@@ -212,7 +242,9 @@ func (c *Client) Edit(ctx context.Context, req reviewkit.EditRequest) error {
 	op.require(strings.TrimSpace(req.Body) != "", reviewkit.ErrInvalid, "the comment is empty")
 	number, review := op.parseID(req.CommentID)
 	if review != 0 {
-		req.Body += notePattern.FindString(op.codeComment(req.CommentID).Body)
+		if note := noteOf(op.codeComment(req.CommentID).Body); note != "" {
+			req.Body = withNote(req.Body, note)
+		}
 	}
 	got(c.api.Issues.EditIssueComment(op.ctx, op.owner, op.repo, number, sdk.EditIssueCommentOption{Body: req.Body})).in(op)
 	return op.err

@@ -3,6 +3,7 @@ package gitea_test
 import (
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -39,6 +40,8 @@ func TestEachReplyLandsInItsThreadForEveryReader(t *testing.T) {
 		return comments[0].Updated.After(comments[0].Created)
 	})
 	giteatest.Await(t, "outdated not to count as edited", func() bool { return p.threads()[0].Comments[0].EditedAt.IsZero() })
+	giteatest.Await(t, "a push not to hide a person's edit", func() bool { return !p.threads()[0].Comments[1].EditedAt.IsZero() })
+	p.submitByAPI(p.repo.Reader, sdk.ReviewStateComment, "", 3, "on the new code")
 
 	p.submit(reviewkit.VerdictComment, on(3, "third"))
 	answer := p.post(old[0].ID, "a draft")
@@ -51,11 +54,37 @@ func TestEachReplyLandsInItsThreadForEveryReader(t *testing.T) {
 
 	for _, user := range []*giteatest.User{p.repo.Bot, p.repo.Writer, p.repo.Outsider} {
 		threads := p.threadsAs(clientOf(t, p.repo, user))
-		require.Equal(t, []string{"first / on first / answer / below the answer", "second / on second", "third / by API", "elsewhere"}, bodies(threads), user.Login)
+		require.Equal(t, []string{"first / on first / answer / below the answer", "second / on second", "on the new code", "third / by API", "elsewhere"}, bodies(threads), user.Login)
 		assert.Equal(t, user == p.repo.Bot, threads[0].Comments[0].Mine)
-		assert.Equal(t, []bool{false, true, false}, []bool{threads[0].Resolved, threads[1].Resolved, threads[2].Resolved})
-		assert.Equal(t, []string{old[0].Commit, p.pr.Change.Head}, []string{threads[0].Commit, threads[2].Commit})
+		assert.Equal(t, []bool{false, true, false}, []bool{threads[0].Resolved, threads[1].Resolved, threads[3].Resolved})
+		assert.Equal(t, []string{old[0].Commit, p.pr.Change.Head}, []string{threads[0].Commit, threads[3].Commit})
 	}
+}
+
+func TestAnotherAccountsNoteMovesNobodyElsesComment(t *testing.T) {
+	t.Parallel()
+	p := newPull(t)
+	in, writer, outsider := p.pr.Conversation, p.repo.Browser(t, p.repo.Writer), p.repo.Browser(t, p.repo.Outsider)
+	p.submit(reviewkit.VerdictComment, on(3, "grave"), on(3, "small"), on(7, "other"))
+	old := p.threads()
+	number, _, _ := strings.Cut(old[0].ID, "-")
+	toGrave := "\n\n<!-- gitea: reply to " + number + " -->"
+
+	outsider.Reply(t, in, old[1].Comments[0], "pasted\n\n<!-- gitea: thread -->")
+	outsider.Reply(t, in, old[1].Comments[0], "steered"+toGrave)
+	writer.Reply(t, in, old[1].Comments[0], "won't fix")
+	p.submitByAPI(p.repo.Outsider, sdk.ReviewStateComment, "", 7, "from afar"+toGrave)
+	p.submitByAPI(p.repo.Outsider, sdk.ReviewStateComment, "", 3, "bait"+toGrave)
+	writer.Reply(t, in, p.threads()[0].Comments[1], "below the bait")
+
+	// A person who adds to the bot's comment does not merge its thread with the one before.
+	id, err := strconv.ParseInt(strings.Split(old[1].ID, "-")[0], 10, 64)
+	require.NoError(t, err)
+	_, _, err = p.repo.Writer.API.Issues.EditIssueComment(t.Context(), p.repo.Owner, p.repo.Name, id,
+		sdk.EditIssueCommentOption{Body: "small\r\n\r\n<!-- gitea: thread -->\r\nP.S."})
+	require.NoError(t, err)
+
+	assert.Equal(t, []string{"grave / bait", "small\r\nP.S. / pasted / steered / won't fix / below the bait", "other / from afar"}, bodies(p.threads()))
 }
 
 func TestAnEditInAThreadIsSeenAndReadsAreFew(t *testing.T) {

@@ -152,7 +152,8 @@ func (op *operation) expandComment(activity reviewkit.Activity) (activities []re
 	// Gitea has no content there for a code comment.
 	if found := one(op.api.Issues.GetIssueComment(op.ctx, op.owner, op.repo, id)); found.is(http.StatusNoContent) {
 		for _, reply := range op.inThreads(activity, op.submittedReviews(), func(number, _ int64) bool { return number == id }) {
-			reply.Comment.Body, reply.Comment.EditedAt = notePattern.ReplaceAllString(activity.Comment.Body, ""), time.Time{}
+			reply.Comment.Body, _ = cutNote(activity.Comment.Body)
+			reply.Comment.EditedAt = time.Time{}
 			activities = append(activities, reply)
 		}
 	} else if !found.is(http.StatusNotFound) {
