@@ -7,6 +7,7 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"slices"
@@ -55,6 +56,8 @@ type app struct {
 	operator   config.Operator
 	// savedToken is gh's token for GitHub, once it has been asked for.
 	savedToken string
+	// typed reads the terminal, once a question has been asked.
+	typed *bufio.Scanner
 	// started is set once the command line has been accepted.
 	started bool
 }
@@ -62,6 +65,7 @@ type app struct {
 func (a *app) rootCommand() *cobra.Command {
 	root := commandGroup("reviewkit", "Review code changes with language models",
 		a.demoCommand(),
+		a.initCommand(),
 		a.reviewCommand(),
 		a.checkCommand(),
 		a.resolveCommand(),

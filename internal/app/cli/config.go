@@ -20,8 +20,13 @@ import (
 )
 
 func (a *app) configCommand() *cobra.Command {
+	var model string
+	check := a.configReader("check", "Check the configuration, and say who will review on which models", func(cfg config.Config) error {
+		return a.confirmConfig(cfg, model)
+	})
+	check.Flags().StringVar(&model, "model", "", "show what a run with --model `PROVIDER/MODEL` would use")
 	return commandGroup("config", "Check or print the configuration",
-		a.configReader("check", "Check the configuration and its prompt files", a.confirmConfig),
+		check,
 		a.configReader("show", "Print the effective configuration as JSON", a.showConfig),
 		&cobra.Command{
 			Use:   "schema",
@@ -102,15 +107,6 @@ func (a *app) loadFromTree(ctx context.Context, source sourceFlags, root string)
 	// Reports get shared, and need not say where the user keeps the repository.
 	cfg.Source = filepath.ToSlash(strings.TrimPrefix(cfg.Source, root+string(filepath.Separator)))
 	return cfg, err
-}
-
-func (a *app) confirmConfig(cfg config.Config) error {
-	verdict, err := a.checkConfig(cfg)
-	if err != nil {
-		return usageError(err)
-	}
-	_, err = fmt.Fprintln(a.env.Stdout, a.line(verdict))
-	return err
 }
 
 // checkConfig checks the form of the models' names, which loading cannot, and says

@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -140,21 +138,4 @@ func (a *app) planEvalHistory(ctx context.Context, j *job, flags evalReviewFlags
 	judge = llm.NameOf(first.Model)
 	run.Judge = &eval.Judge{Model: first.Model, Key: j.models.key(judge), Limits: first.Options.Limits}
 	return run, judge, nil
-}
-
-// confirm asks on the terminal. Anything but yes is no, and so is the end of ctx.
-func (a *app) confirm(ctx context.Context, question string) bool {
-	fmt.Fprintf(a.env.Stderr, "\n%s [y/N] ", question)
-	answers := make(chan string, 1)
-	go func() {
-		lines := bufio.NewScanner(a.env.Terminal)
-		lines.Scan()
-		answers <- strings.ToLower(strings.TrimSpace(lines.Text()))
-	}()
-	select {
-	case answer := <-answers:
-		return answer == "y" || answer == "yes"
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -218,7 +218,7 @@ func TestLocalCommandsReadTheConfigThatTheHostWould(t *testing.T) {
 		"$GITEA/acme/shop": ".forgejo", "git@gitlab.com:acme/shop": ".gitlab", "git@github.com:acme/shop": ".github", "/nowhere": ".forgejo",
 	} {
 		from(remote)
-		assert.Equal(t, folder+"/pr-review.json is valid.\n", u.inRepo("config check").stdout, remote)
+		assert.Regexp(t, "^"+folder+"/pr-review.json is valid.\n", u.inRepo("config check").stdout, remote)
 	}
 	from("git@gitlab.com:acme/shop")
 	u.repo.Commit("Configure")
