@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -36,7 +37,9 @@ func openClone(ctx context.Context, dir string) (*clone, error) {
 		return nil, err
 	}
 	c := &clone{repo: repo, hostFiles: map[string]string{}}
-	if err = c.read(ctx); err == nil {
+	if _, err = os.Lstat(filepath.Join(repo.Root(), ".git")); err != nil {
+		err = invalid("%q is not a working tree: run init in a clone", repo.Root())
+	} else if err = c.read(ctx); err == nil {
 		c.root, err = os.OpenRoot(repo.Root())
 	}
 	if err != nil {

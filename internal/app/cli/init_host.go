@@ -63,9 +63,9 @@ func (a *app) chooseHost(ctx context.Context, clone *clone, flags initFlags) (ho
 	case flags.yes || a.env.Terminal == nil:
 		return host, "", invalid("%s: add --host github, gitlab or gitea", unknown)
 	}
-	key, err := parseHostKey(a.ask(ctx, "Which host is it for, as "+unknown+"? [github/gitlab/gitea]"))
+	key, err := parseHostKey(a.ask(ctx, "reviewkit: "+unknown+".\nWhich kind of host is it for? [github/gitlab/gitea]"))
 	if err != nil {
-		return host, "", err
+		return host, "", invalid("nothing was written: answer github, gitlab or gitea")
 	}
 	return a.codeHost(key), "as you said", nil
 }

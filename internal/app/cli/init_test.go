@@ -170,6 +170,7 @@ func TestInitRefusesWhatAJobCouldNotUse(t *testing.T) {
 		assert.Contains(t, line, want)
 		assert.NotContains(t, line, "PASSWORD")
 	}
+	assert.Contains(t, u.run(t.Context(), "init", "--repo", gittest.New(t, "--bare").Dir).requireOneLine(t, 2), "run init in a clone")
 	assert.Empty(t, u.newFiles())
 }
 
