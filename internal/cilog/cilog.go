@@ -14,6 +14,10 @@ import (
 // maxRead is how many runs' logs are read. The jobs of a matrix mostly fail alike.
 const maxRead = 4
 
+// workflowJob is the job that runs the bot in the default GitHub workflow. It is not CI:
+// it waits for the run that is watching CI, and its success says nothing of the code.
+const workflowJob = "reviewkit-event"
+
 // Reader reads a repository's CI.
 type Reader struct {
 	CI reviewkit.CI
@@ -37,7 +41,9 @@ type Failure struct {
 // Runs returns a commit's runs, without the bot's own.
 func (r Reader) Runs(ctx context.Context, commit string) ([]reviewkit.CIRun, error) {
 	runs, err := r.CI.CIRuns(ctx, reviewkit.CIRequest{Repo: r.Repo, Commit: commit})
-	return slices.DeleteFunc(runs, func(run reviewkit.CIRun) bool { return strings.EqualFold(run.Name, r.OwnCheck) }), err
+	return slices.DeleteFunc(runs, func(run reviewkit.CIRun) bool {
+		return strings.EqualFold(run.Name, r.OwnCheck) || run.Name == workflowJob
+	}), err
 }
 
 // Failures returns the failed ones among a commit's runs, those with an excerpt

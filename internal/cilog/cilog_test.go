@@ -57,3 +57,19 @@ func TestAnExcerptFitsItsRoom(t *testing.T) {
 		require.LessOrEqual(t, len(failureOf(t, log).Excerpt(room)), room, log)
 	}
 }
+
+type listedRuns struct {
+	reviewkit.CI
+	runs []reviewkit.CIRun
+}
+
+func (l listedRuns) CIRuns(context.Context, reviewkit.CIRequest) ([]reviewkit.CIRun, error) {
+	return l.runs, nil
+}
+
+func TestTheBotsCheckAndItsWorkflowJobAreNotCI(t *testing.T) {
+	reader := cilog.Reader{OwnCheck: "owl", CI: listedRuns{runs: []reviewkit.CIRun{{Name: "Owl"}, {Name: "reviewkit-event"}, {Name: "test"}}}}
+	runs, err := reader.Runs(t.Context(), "")
+	require.NoError(t, err)
+	assert.Equal(t, []reviewkit.CIRun{{Name: "test"}}, runs)
+}
