@@ -19,21 +19,41 @@ inputs:
   post:
     description: With false, the result goes to the job summary and nothing is written to GitHub.
     default: "true"
+  allow-resolve:
+    description: With true, a writer may ask the bot to push fixes, as allowResolve in an operator's file also allows.
+    default: "false"
 
 runs:
   using: composite
   steps:
-    - uses: actions/setup-go@v6
+    - name: Download reviewkit
+      id: download
+      shell: bash
+      env:
+        TOKEN: ${{ inputs.github-token }}
+      run: bash "$GITHUB_ACTION_PATH/.ci/action-download"
+
+    - if: steps.download.outputs.build == 'true'
+      uses: actions/setup-go@924ae3a1cded613372ab5595356fb5720e22ba16 # v6.5.0
       with:
         go-version: 1.26.x
         # A job that holds secrets builds from nothing that another job left.
         cache: false
 
     - name: Build reviewkit
+      if: steps.download.outputs.build == 'true'
       shell: bash
       env:
         GOWORK: "off"
       run: go build -C "$GITHUB_ACTION_PATH" -buildvcs=false -o "$RUNNER_TEMP/reviewkit-bin/" ./examples/reviewkit
+
+    - name: Set up the sandbox
+      shell: bash
+      env:
+        INPUT_ALLOW_RESOLVE: ${{ inputs.allow-resolve }}
+      run: |
+        sandbox=$("$RUNNER_TEMP/reviewkit-bin/reviewkit" event --allow-resolve="${INPUT_ALLOW_RESOLVE:-false}" --print-sandbox)
+        if [[ $sandbox == bwrap ]]; then bash "$GITHUB_ACTION_PATH/.ci/action-sandbox"; fi
 
     - name: Handle the event
       shell: bash
@@ -45,6 +65,7 @@ runs:
         INPUT_NAME: ${{ inputs.name }}
         INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
         INPUT_POST: ${{ inputs.post }}
+        INPUT_ALLOW_RESOLVE: ${{ inputs.allow-resolve }}
       run: |
         export ANTHROPIC_API_KEY="${INPUT_ANTHROPIC_API_KEY:-${ANTHROPIC_API_KEY:-}}"
         export OPENAI_API_KEY="${INPUT_OPENAI_API_KEY:-${OPENAI_API_KEY:-}}"
@@ -52,4 +73,4 @@ runs:
         export REVIEWKIT_NAME="${INPUT_NAME:-${REVIEWKIT_NAME:-}}"
         export GITHUB_TOKEN="${INPUT_GITHUB_TOKEN:-${GITHUB_TOKEN:-}}"
         # With exec, a cancellation reaches the bot, which then ends its comment.
-        exec "$RUNNER_TEMP/reviewkit-bin/reviewkit" event --post="$INPUT_POST"
+        exec "$RUNNER_TEMP/reviewkit-bin/reviewkit" event --post="$INPUT_POST" --allow-resolve="${INPUT_ALLOW_RESOLVE:-false}"

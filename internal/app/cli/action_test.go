@@ -21,8 +21,8 @@ import (
 )
 
 type actionStep struct {
-	Uses, Run string
-	With, Env map[string]string
+	If, Uses, Run string
+	With, Env     map[string]string
 }
 
 type action struct {
@@ -57,6 +57,7 @@ func TestActionsScriptsAnswerAMention(t *testing.T) {
 	require.NoError(t, err)
 	summary := m.inWorkflow(m.github.LastDelivery("issue_comment"))
 	m.env["GITHUB_ACTION_PATH"], m.env["RUNNER_TEMP"] = root, t.TempDir()
+	m.env["GITHUB_OUTPUT"] = filepath.Join(t.TempDir(), "output")
 	m.env["GITHUB_TOKEN"], m.env["ANTHROPIC_API_KEY"] = "", ""
 	given := map[string]string{"anthropic-api-key": apiKey, "model": "anthropic/flag", "name": "owl", "github-token": ghtest.ActionsToken}
 
@@ -79,6 +80,7 @@ func TestActionsScriptsAnswerAMention(t *testing.T) {
 		output, err := cmd.CombinedOutput()
 		require.NoError(t, err, "%s", output)
 	}
+	assert.Equal(t, "build=true\n", readFile(t, m.env["GITHUB_OUTPUT"]), "a clone has no release")
 	answer := m.pull.Comments()[1]
 	assert.Equal(t, "github-actions[bot]", answer.Author)
 	assert.Contains(t, answer.Body, "It adds prices.")
@@ -88,8 +90,21 @@ func TestActionsScriptsAnswerAMention(t *testing.T) {
 
 func TestActionInstallsTheModulesGo(t *testing.T) {
 	t.Parallel()
-	release := strings.TrimSuffix(readAction(t).Runs.Steps[0].With["go-version"], "x")
+	setupGo := readAction(t).Runs.Steps[1]
+	assert.Equal(t, "steps.download.outputs.build == 'true'", setupGo.If)
+	release := strings.TrimSuffix(setupGo.With["go-version"], "x")
 	assert.Regexp(t, `(?m)^go `+regexp.QuoteMeta(release)+`\d`, readFile(t, "../../../go.mod"))
+}
+
+func TestEveryActionThatIsUsedIsPinnedToACommit(t *testing.T) {
+	t.Parallel()
+	for _, path := range []string{"action.yml", ".github/workflows/ci.yml", ".github/workflows/release.yml"} {
+		uses := regexp.MustCompile(`uses: .*`).FindAllString(readFile(t, "../../../"+path), -1)
+		require.NotEmpty(t, uses)
+		for _, line := range uses {
+			assert.Regexp(t, `@[0-9a-f]{40} # v`, line, path)
+		}
+	}
 }
 
 func readWorkflow(t *testing.T) string {
@@ -111,7 +126,7 @@ func TestWorkflowAndAppHearWhatChangesTheGate(t *testing.T) {
 	require.NoError(t, yaml.Unmarshal([]byte(readWorkflow(t)), &workflow))
 	assert.Subset(t, workflow.On["pull_request"].Types, []string{"synchronize", "edited", "unlabeled"})
 	assert.NotContains(t, workflow.On, "pull_request_target", "a public repository needs a policy for it")
-	assert.NotContains(t, workflow.Jobs, "reviewkit", "a job with the check's name would pass for the check")
+	assert.Equal(t, []string{"reviewkit-event"}, slices.Collect(maps.Keys(workflow.Jobs)), "package cilog knows this name, which is not the check's")
 	assert.NotContains(t, workflow.On, "pull_request_review_thread", "GitHub refuses a workflow that names it")
 
 	var manifest struct {
@@ -143,6 +158,10 @@ func TestWorkflowInTheManualPassesActionlint(t *testing.T) {
 	local := strings.Replace(manual, "YOUR-ACCOUNT/reviewkit@COMMIT", "./copy", 1)
 	for _, workflow := range []string{manual, local, strings.Replace(manual, "  pull_request:", "  pull_request_target:", 1)} {
 		output, err := lint(workflow)
+		require.NoError(t, err, output)
+	}
+	for _, own := range []string{"ci.yml", "release.yml"} {
+		output, err := lint(readFile(t, "../../../.github/workflows/"+own))
 		require.NoError(t, err, output)
 	}
 	output, _ := lint(strings.Replace(local, "anthropic-api-key:", "api-key:", 1))

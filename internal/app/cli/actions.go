@@ -16,8 +16,8 @@ import (
 const (
 	// maxSummaryBytes leaves room in the 1 MiB that a step may write.
 	maxSummaryBytes = 900 << 10
-	noSecrets       = "this run has no model key or no GitHub token. GitHub withholds secrets from Dependabot's runs, " +
-		"and from reviews and their threads on a fork's pull request: ask in a top-level comment there. " +
+	noSecrets       = "nothing was reviewed or answered, because this run has no model key or no GitHub token. " +
+		"GitHub withholds secrets from the runs of forks and of Dependabot: there, a writer can ask for a review in a top-level comment. " +
 		"Anywhere else, add the secret to the repository"
 )
 
@@ -51,11 +51,29 @@ func (a *app) lacksSecrets(d delivery, model string) bool {
 	return err != nil && setup.CheckModelName(model) == nil
 }
 
+// printSandbox lets a workflow install a sandbox only for an event that may need one.
+// Only a comment can start a resolve.
+func (a *app) printSandbox(d delivery) error {
+	if !a.operator.AllowResolve || d.Kind != reviewkit.ActivityCommented {
+		return nil
+	}
+	settings, err := setup.ReadResolve(a.env.Getenv, a.operator, setup.ResolveFlags{})
+	if err != nil {
+		return usageError(err)
+	}
+	_, err = fmt.Fprintln(a.env.Stdout, settings.Sandbox.Kind)
+	return err
+}
+
 // noticeNoSecrets writes the only workflow command of this program.
 func (a *app) noticeNoSecrets(d delivery, format render.Format) error {
 	reason := noSecrets
 	if !d.host.isGitHub() {
 		reason = "this run has no model key or no " + d.host.TokenVariable + ". Add the secret to the repository, and pass it to this step"
+	}
+	// A fork's run has a read-only token, so an earlier all-clear may still be on show.
+	if d.Kind == reviewkit.ActivityPushed {
+		reason += ". No earlier summary or approval covers the new commits"
 	}
 	notice := "::notice title=reviewkit::No job was run: " + reason + "."
 	report := render.Event{Conversation: d.Conversation, Reason: reason}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 	"testing"
@@ -75,6 +76,68 @@ func TestAPushWithoutSecretsStillWithdrawsTheAllClear(t *testing.T) {
 	require.Equal(t, 0, out.code, out.stderr)
 	assert.Contains(t, out.stdout, "::notice")
 	assert.Contains(t, m.summary(), "Newer commits are not reviewed")
+}
+
+func TestAForksRunSaysThatNothingWasReviewed(t *testing.T) {
+	skipIfShort(t)
+	t.Parallel()
+	m := newMaintainer(t, answers(noFindings), nil)
+	fork, err := m.shop.Fork("guest")
+	require.NoError(t, err)
+	m.commit(fork, "patch", files{"cart.go": cartSource})
+	m.open(ghtest.NewPull{Author: "guest", Fork: fork, Head: "patch"})
+	withoutSecrets := func() string {
+		t.Helper()
+		summary, before := m.inWorkflow(m.github.LastDelivery("pull_request")), maps.Clone(m.env)
+		m.env["OPENAI_API_KEY"], m.env["ANTHROPIC_API_KEY"] = "", ""
+		out := m.run(t.Context(), "event", "--post")
+		m.env = before
+		require.Equal(t, 0, out.code, out.stderr)
+		assert.Contains(t, readFile(t, summary), "nothing was reviewed")
+		return out.stdout
+	}
+	assert.Regexp(t, `^::notice.*nothing was reviewed.*top-level comment`, withoutSecrets())
+	assert.Empty(t, m.pull.Comments())
+
+	require.Contains(t, m.deliver(m.comment("alice", "@reviewkit review")).stdout, "no open findings")
+
+	m.commit(fork, "patch", files{"more.go": "package shop\n"})
+	m.github.Inject(ghtest.Fault{Kind: ghtest.FaultForbidden, Times: -1, Match: func(r ghtest.Request) bool { return r.Write }})
+	assert.Contains(t, withoutSecrets(), "No earlier summary or approval covers the new commits")
+}
+
+func TestOnlyACommentWithResolveAllowedNeedsASandbox(t *testing.T) {
+	skipIfShort(t)
+	t.Parallel()
+	m := newMaintainer(t, nil, nil)
+	needs := func(delivery ghtest.Delivery, flags ...string) string {
+		t.Helper()
+		out := m.event(delivery, append(flags, "--print-sandbox")...)
+		require.Equal(t, 0, out.code, out.stderr)
+		assert.Empty(t, m.github.Requests())
+		return strings.TrimSpace(out.stdout)
+	}
+	request := m.comment("alice", "@reviewkit resolve")
+	m.env["REVIEWKIT_SANDBOX"] = ""
+	assert.Empty(t, needs(request))
+	assert.Equal(t, "bwrap", needs(request, "--allow-resolve"))
+	assert.Empty(t, needs(m.github.LastDelivery("pull_request"), "--allow-resolve"))
+
+	m.env["REVIEWKIT_OPERATOR_CONFIG"] = m.savePayload([]byte(`{"allowResolve": true}`))
+	assert.Equal(t, "bwrap", needs(request, "--allow-resolve=false"))
+	m.env["REVIEWKIT_SANDBOX"] = "docker"
+	assert.Equal(t, "docker", needs(request))
+}
+
+func TestAllowResolveLetsACommentStartOne(t *testing.T) {
+	skipIfShort(t)
+	t.Parallel()
+	m := newMaintainer(t, nil, nil)
+	m.env["REVIEWKIT_SANDBOX"] = "none"
+	m.deliver(m.comment("alice", "@reviewkit resolve"))
+	assert.Contains(t, m.pull.Comments()[1].Body, "has not allowed it")
+	out := m.event(m.comment("alice", "@reviewkit resolve"), "--post", "--allow-resolve")
+	assert.Contains(t, out.stdout, "the resolve job is done", out.stderr)
 }
 
 func TestNoTextActsAsAWorkflowCommand(t *testing.T) {

@@ -19,7 +19,8 @@ import (
 type eventFlags struct {
 	runFlags
 	pullFlags
-	event, payload, config string
+	event, payload, config     string
+	allowResolve, printSandbox bool
 }
 
 func (a *app) eventCommand() *cobra.Command {
@@ -46,6 +47,8 @@ Exit codes:
 	cmd.Flags().StringVar(&flags.event, "event", "", "the event's `NAME`, such as issue_comment or 'Note Hook' (default: GITHUB_EVENT_NAME)")
 	cmd.Flags().StringVar(&flags.payload, "payload", "", "read the payload from `FILE` (default: GITHUB_EVENT_PATH)")
 	cmd.Flags().StringVar(&flags.config, "config", "", "read the configuration from `FILE`, not from the repository")
+	cmd.Flags().BoolVar(&flags.allowResolve, "allow-resolve", false, "let a writer ask for fixes, as allowResolve in the operator's file does")
+	cmd.Flags().BoolVar(&flags.printSandbox, "print-sandbox", false, "only print the kind of sandbox that the event may need, if any")
 	return cmd
 }
 
@@ -62,6 +65,10 @@ func (a *app) event(ctx context.Context, flags eventFlags) error {
 	}
 	if err := a.loadOperator(); err != nil {
 		return usageError(err)
+	}
+	a.operator.AllowResolve = a.operator.AllowResolve || flags.allowResolve
+	if flags.printSandbox {
+		return a.printSandbox(d)
 	}
 	if a.inActions() && a.lacksSecrets(d, flags.model) {
 		if err := a.withdrawOnPush(ctx, d, flags); err != nil {

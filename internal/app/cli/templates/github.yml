@@ -13,7 +13,7 @@ on:
 permissions: {}
 
 jobs:
-  handle-event:
+  reviewkit-event:
     # This only saves a runner. The bot decides who may ask.
     if: >-
       (contains(fromJSON('["pull_request", "pull_request_target"]'), github.event_name) &&

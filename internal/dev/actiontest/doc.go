@@ -1,0 +1,2 @@
+// Package actiontest holds the tests of the Action's scripts in .ci.
+package actiontest
