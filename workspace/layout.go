@@ -20,6 +20,22 @@ type layout struct {
 	objectFormat      string
 }
 
+func (o Options) locate(ctx context.Context, g git, dir string) (layout, error) {
+	found, err := discover(ctx, g, dir)
+	if o.GitDir == "" {
+		return found, err
+	}
+	if g = g.withEnv("GIT_DIR=" + o.GitDir); o.WorkTree != "" {
+		return discover(ctx, g.withEnv("GIT_WORK_TREE="+o.WorkTree), dir)
+	}
+	named, err := discover(ctx, g, dir)
+	// GIT_DIR alone makes dir the top of the working tree, which is wrong once a hook has changed folder.
+	if err == nil && named.gitDir == found.gitDir {
+		return found, nil
+	}
+	return named, err
+}
+
 func discover(ctx context.Context, g git, dir string) (layout, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {

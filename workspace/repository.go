@@ -23,6 +23,9 @@ type Options struct {
 	// SearchTimeout bounds one search, which then returns what it has as
 	// truncated. Zero means 20 seconds.
 	SearchTimeout time.Duration
+	// GitDir and WorkTree are the GIT_DIR and GIT_WORK_TREE that git gave a hook, for
+	// a repository that [Open] cannot find from a folder. The process's own are ignored.
+	GitDir, WorkTree string
 }
 
 func (o Options) check() error {
@@ -78,7 +81,7 @@ func Open(ctx context.Context, dir string, opts Options) (*Repository, error) {
 	if err != nil {
 		return nil, err
 	}
-	where, err := discover(ctx, g, dir)
+	where, err := opts.locate(ctx, g, dir)
 	if err != nil {
 		return nil, err
 	}

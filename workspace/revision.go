@@ -13,7 +13,8 @@ import (
 //
 // An empty base is the default branch: the one that a remote's HEAD names, or
 // else main, master, trunk or develop. In a repository with no commit yet it is
-// an empty commit, so that every file is new.
+// an empty commit, so that every file is new. So is the base HEAD there, and the ID
+// of the empty tree anywhere.
 //
 // An empty head is the working tree, as a commit on top of HEAD that lasts
 // until Close, or HEAD itself if nothing differs. The commit has staged,
@@ -25,11 +26,6 @@ func (r *Repository) Change(ctx context.Context, base, head string) (reviewkit.C
 	}
 	var change reviewkit.Change
 	var err error
-	if base != "" {
-		if change.Base, err = r.resolve(ctx, base); err != nil {
-			return reviewkit.Change{}, err
-		}
-	}
 	var emptyRoot string
 	if head == "" {
 		change.Head, emptyRoot, err = r.snapshot(ctx)
@@ -39,17 +35,48 @@ func (r *Repository) Change(ctx context.Context, base, head string) (reviewkit.C
 	if err != nil {
 		return reviewkit.Change{}, err
 	}
-	if base == "" {
-		if change.Base = emptyRoot; emptyRoot == "" {
-			if change.Base, err = r.defaultBranch(ctx); err != nil {
-				return reviewkit.Change{}, err
-			}
-		}
+	switch {
+	case emptyRoot != "" && (base == "" || base == "HEAD"):
+		change.Base = emptyRoot
+	case base == "":
+		change.Base, err = r.defaultBranch(ctx)
+	default:
+		change.Base, err = r.resolveBase(ctx, base, change.Head)
+	}
+	if err != nil {
+		return reviewkit.Change{}, err
 	}
 	if _, err := r.mergeBase(ctx, change.Base, change.Head); err != nil {
 		return reviewkit.Change{}, err
 	}
 	return change, nil
+}
+
+// emptyTrees holds the ID of the empty tree in each object format.
+var emptyTrees = map[string]string{
+	"sha1":   "4b825dc642cb6eb9a060e54bf8d69288fbee4904",
+	"sha256": "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
+}
+
+// resolveBase also takes the empty tree, which is how git names what comes before a root commit.
+func (r *Repository) resolveBase(ctx context.Context, base, head string) (string, error) {
+	if base != emptyTrees[r.objectFormat] {
+		return r.resolve(ctx, base)
+	}
+	sha, err := r.emptyCommit(ctx)
+	if err == nil {
+		r.rememberMergeBase(sha, head, sha)
+	}
+	return sha, err
+}
+
+// Tree returns the ID of a revision's tree. Revisions with the same files have the same one.
+func (r *Repository) Tree(ctx context.Context, revision string) (string, error) {
+	sha, err := r.resolveWithTrees(ctx, revision)
+	if err != nil {
+		return "", err
+	}
+	return r.user.output(ctx, "rev-parse", "--verify", sha+"^{tree}")
 }
 
 // resolve returns the SHA of the commit that a revision names.

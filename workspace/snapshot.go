@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -25,27 +26,23 @@ func (r *Repository) snapshot(ctx context.Context) (sha, emptyRoot string, err e
 	if err != nil {
 		return "", "", err
 	}
-	// Git stops at the first name that it cannot resolve. Without MERGE_HEAD as a
-	// parent, all that an unfinished merge brings in would count as part of the
-	// change.
-	out, err := r.user.output(ctx, "rev-parse", "--revs-only", "HEAD", "HEAD^{tree}", "MERGE_HEAD")
+	// Without the other side as a parent, all that an unfinished merge brings in
+	// would count as part of the change.
+	parents, unborn, err := r.parents(ctx)
 	if err != nil {
 		return "", "", err
 	}
-	head, out, _ := strings.Cut(out, "\n")
-	headTree, merging, _ := strings.Cut(out, "\n")
-	if head == "" {
-		if headTree, err = r.isolated.output(ctx, "mktree"); err != nil {
-			return "", "", err
-		}
-		if emptyRoot, err = r.commit(ctx, headTree, "Empty repository"); err != nil {
-			return "", "", err
-		}
-		head = emptyRoot
+	head := parents[0]
+	if unborn {
+		emptyRoot = head
+	}
+	headTree, err := r.lookUp(ctx, head+"^{tree}")
+	if err != nil {
+		return "", "", err
 	}
 	sha = head
-	if merging != "" || headTree != tree {
-		if sha, err = r.commit(ctx, tree, "Uncommitted changes", head, merging); err != nil {
+	if len(parents) > 1 || headTree != tree {
+		if sha, err = r.commit(ctx, tree, "Uncommitted changes", parents...); err != nil {
 			return "", "", err
 		}
 		r.snapshots.Store(sha, head)
@@ -54,13 +51,11 @@ func (r *Repository) snapshot(ctx context.Context) (sha, emptyRoot string, err e
 	return sha, emptyRoot, nil
 }
 
-// commit makes a commit in the scratch directory. It ignores empty parents.
+// commit makes a commit in the scratch directory.
 func (r *Repository) commit(ctx context.Context, tree, message string, parents ...string) (string, error) {
 	args := []string{"commit-tree", "-m", message}
 	for _, parent := range parents {
-		if parent != "" {
-			args = append(args, "-p", parent)
-		}
+		args = append(args, "-p", parent)
 	}
 	return r.isolated.withConfig("user.name=Working tree", "user.email=none").output(ctx, append(args, tree)...)
 }
@@ -69,16 +64,11 @@ func (r *Repository) commit(ctx context.Context, tree, message string, parents .
 // It avoids git add, which refuses a nested repository without commits, and skips
 // files outside a sparse checkout.
 func (r *Repository) writeWorkTree(ctx context.Context) (string, error) {
-	dir, err := os.MkdirTemp(r.scratch, "index-")
+	g, remove, err := r.withIndexCopy("")
 	if err != nil {
-		return "", reviewkit.Errorf(reviewkit.ErrUnavailable, "cannot copy git's index: %w", err)
+		return "", err
 	}
-	defer func() { _ = os.RemoveAll(dir) }() // Close removes what this cannot.
-	index := filepath.Join(dir, "index")
-	if err := copyIndex(filepath.Join(r.gitDir, "index"), index); err != nil {
-		return "", reviewkit.Errorf(reviewkit.ErrUnavailable, "cannot copy git's index: %w", err)
-	}
-	g := r.user.withEnv("GIT_INDEX_FILE="+index).withConfig("core.splitIndex=false", "core.safecrlf=false")
+	defer remove()
 	if err := stageTracked(ctx, g); err != nil {
 		return "", err
 	}
@@ -87,6 +77,20 @@ func (r *Repository) writeWorkTree(ctx context.Context) (string, error) {
 	}
 	// A partial clone need not have the files that it has not checked out.
 	return g.output(ctx, "write-tree", "--missing-ok")
+}
+
+// withIndexCopy returns a git that works on a copy of an index, by default the repository's own.
+func (r *Repository) withIndexCopy(original string) (_ git, remove func(), _ error) {
+	dir, err := os.MkdirTemp(r.scratch, "index-")
+	index := filepath.Join(dir, "index")
+	if err == nil {
+		err = copyIndex(cmp.Or(original, filepath.Join(r.gitDir, "index")), index)
+	}
+	if err != nil {
+		return git{}, nil, reviewkit.Errorf(reviewkit.ErrUnavailable, "cannot copy git's index: %w", err)
+	}
+	remove = func() { _ = os.RemoveAll(dir) } // Close removes what this cannot.
+	return r.user.withEnv("GIT_INDEX_FILE="+index).withConfig("core.splitIndex=false", "core.safecrlf=false"), remove, nil
 }
 
 func stageTracked(ctx context.Context, g git) error {

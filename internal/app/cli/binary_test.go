@@ -33,7 +33,7 @@ func build(tb testing.TB, pkg string) string {
 // command prepares a process in the user's repository and environment.
 func (u *user) command(binary string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(u.tb.Context(), binary, args...)
-	cmd.Dir, cmd.Env = u.repo.Dir, gittest.Env()
+	cmd.Dir, cmd.Env = u.repo.Dir, append(gittest.Env(), "REVIEWKIT_CACHE_DIR="+u.tb.TempDir())
 	for name, value := range u.env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/reviewkit/reviewkit/internal/app/cli/render"
 )
 
-// Env is the command's streams and environment. Every field but Terminal and Pacer is required.
+// Env is the command's streams and environment. Every field but Terminal, Pacer and ReuseReviews is required.
 type Env struct {
 	Stdout, Stderr io.Writer
 	Getenv         func(name string) string
@@ -28,11 +28,13 @@ type Env struct {
 	SavedToken func(ctx context.Context, host string) (string, error)
 	// Pacer spaces writes to a code host. Nil keeps the pace that the host asks for.
 	Pacer hostkit.Pacer
+	// ReuseReviews keeps complete reviews in the cache folder, and answers from them.
+	ReuseReviews bool
 }
 
 // SystemEnv returns the streams and the environment of this process.
 func SystemEnv() Env {
-	env := Env{Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv, Columns: terminalColumns, SavedToken: ghAuthToken}
+	env := Env{Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv, Columns: terminalColumns, SavedToken: ghAuthToken, ReuseReviews: true}
 	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())) {
 		env.Terminal = os.Stdin
 	}

@@ -92,6 +92,8 @@ type user struct {
 	terminal io.Reader
 	// ghLogins holds the tokens that gh has saved, by host.
 	ghLogins map[string]string
+	// reuse lets a review be answered from an earlier one.
+	reuse bool
 }
 
 func newUser(tb testing.TB, script llmtest.Script) *user {
@@ -129,7 +131,7 @@ func (u *user) run(ctx context.Context, args ...string) outcome {
 			}
 			return "", errors.New("not logged in")
 		},
-		Pacer: ghclient.NoPacing{},
+		Pacer: ghclient.NoPacing{}, ReuseReviews: u.reuse,
 	})
 	return outcome{code, stdout.String(), stderr.String()}
 }

@@ -12,6 +12,7 @@ import (
 
 // lintReports are the files given with --lint.
 type lintReports struct {
+	reports []review.LintReport
 	sources []review.FindingSource
 	// globs match those that lie in the repository, where they would count as new files.
 	globs []string
@@ -42,7 +43,7 @@ func readLintReports(ctx context.Context, names []string, repo string) (reports 
 		if err != nil {
 			return reports, err
 		}
-		reports.sources = append(reports.sources, sources...)
+		reports.reports, reports.sources = append(reports.reports, report), append(reports.sources, sources...)
 	}
 	return reports, nil
 }

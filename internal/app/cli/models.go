@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/config"
@@ -21,11 +20,10 @@ type models struct {
 	// trace is nil unless it was asked for.
 	trace *trace
 
-	// made counts the models that the job may call.
-	made atomic.Int32
-
 	mu     sync.Mutex
 	called []string
+	// names are those that the models were made from.
+	names []string
 }
 
 func (a *app) newModels(flags runFlags, progress *progress) (*models, error) {
@@ -38,7 +36,9 @@ func (a *app) newModels(flags runFlags, progress *progress) (*models, error) {
 		if err != nil {
 			return nil, err
 		}
-		m.made.Add(1)
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.names = append(m.names, name)
 		return watchedModel{models: m, name: llm.NameOf(adapter), adapter: adapter}, nil
 	}, a.operator)
 	if flags.trace == "" {
@@ -54,6 +54,13 @@ func (m *models) calledNames() []string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return slices.Sorted(slices.Values(m.called))
+}
+
+// madeNames returns the names of the models that the job may call, sorted.
+func (m *models) madeNames() []string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Sorted(slices.Values(m.names))
 }
 
 func (m *models) noteCall(name string) {
@@ -88,7 +95,7 @@ func (w watchedModel) Generate(ctx context.Context, req llm.Request) (resp llm.R
 	case reviewkit.IsTransient(err) && ctx.Err() == nil:
 		// Without this, the wait before a retry would look like a hang.
 		w.models.progress.show(0, err.Error())
-	case isRefusal(err) && w.models.made.Load() == 1:
+	case isRefusal(err) && len(w.models.madeNames()) == 1:
 		// The job will fail, and the progress of its remaining steps would hide the cause.
 		w.models.progress.stop()
 	}

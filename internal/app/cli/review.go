@@ -11,29 +11,38 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/app/cli/render"
-	"github.com/reviewkit/reviewkit/internal/app/runner"
+	"github.com/reviewkit/reviewkit/internal/redact"
 	"github.com/reviewkit/reviewkit/review"
 )
 
 type reviewFlags struct {
 	changeFlags
 	runFlags
-	full   bool
-	failOn reviewkit.Severity
-	lint   []string
+	full, fresh bool
+	failOn      reviewkit.Severity
+	lint        []string
 }
 
 func (a *app) reviewCommand() *cobra.Command {
 	var flags reviewFlags
 	cmd := &cobra.Command{
-		Use:   "review [PR]",
+		Use:   "review [PR | -- PATH...]",
 		Short: "Review a pull request, or the changes in a local repository",
 		Long: `Review a pull request: owner/repo#7, its URL, or its number inside a clone.
 Only what is new since the last posted review is read, and earlier findings are
 checked for fixes. Nothing is posted without --post.
 
 With no pull request, review what has changed since the merge base with the
-default branch, uncommitted and new files included.
+default branch, uncommitted and new files included. With --staged, review what
+git commit would record, against HEAD. In a merge, that is only the files that
+differ from both sides. The configuration still comes from the working tree.
+Paths after -- limit a local review. They are git's pathspecs, relative to the
+current folder or --repo. Write ./7 for a file named like a pull request.
+
+A complete review is kept for a week in REVIEWKIT_CACHE_DIR. It is reused, with
+no model call, while the files, commit messages, settings, models and program
+are the same, and for a pull request its comments, issues and lessons too. So
+--post after a dry run posts what you saw. --fresh and --trace ask again.
 
 Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or name a local model with --model.
 For a pull request, also set up its host:
@@ -50,12 +59,14 @@ Exit codes:
   reviewkit review 'acme/web/shop!7'           # on GitLab
   reviewkit review 7 --post
   reviewkit review --base HEAD                 # uncommitted work only
+  reviewkit review --staged --fail-on important
+  reviewkit review -- src/cart '*.sql'
   reviewkit review --base main --head feature --fail-on important
   reviewkit review --lint ruff.sarif --lint eslint.xml
   reviewkit review --format sarif > review.sarif`,
-		Args: cobra.MatchAll(optionalPull, checkTargetFlags("post", "full")),
+		Args: checkReviewArguments,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) > 0 {
+			if args, flags.paths = splitPaths(cmd, args); len(args) > 0 {
 				flags.pull = args[0]
 			}
 			return a.traceJob(cmd.Context(), "review", func(ctx context.Context) error { return a.review(ctx, flags) })
@@ -66,6 +77,8 @@ Exit codes:
 	flags.pullFlags.register(cmd)
 	cmd.Flags().StringVar(&flags.base, "base", "", "compare with `REV` by merge base (default: the default branch)")
 	cmd.Flags().StringVar(&flags.head, "head", "", "review `REV` (default: the working tree)")
+	cmd.Flags().BoolVar(&flags.staged, "staged", false, "review what would be committed, against HEAD or --base")
+	cmd.Flags().BoolVar(&flags.fresh, "fresh", false, "ask the models again, even if the same review was done before")
 	cmd.Flags().BoolVar(&flags.full, "full", false, "review all of the pull request, whatever was reviewed before")
 	cmd.Flags().StringArrayVar(&flags.lint, "lint", nil, "verify and report a linter's results from `FILE`: SARIF, rdjson or checkstyle (repeatable)")
 	severities := []reviewkit.Severity{reviewkit.SeverityCritical, reviewkit.SeverityImportant, reviewkit.SeveritySuggestion}
@@ -117,12 +130,16 @@ func (a *app) runReview(ctx context.Context, flags reviewFlags) (render.Review, 
 	}
 	defer a.closeJob(j)
 
-	draft, err := j.runner.Review(ctx, runner.ReviewRequest{PullRequest: j.pullRequest(), Change: j.change, Full: flags.full})
+	draft, reused, err := a.reviewOnce(ctx, j, flags, lint)
 	if draft == nil {
 		return render.Review{}, usageError(err)
 	}
 	outcome, publication := j.finish(ctx, draft, flags.post)
 	report := render.Review{Result: *outcome.Review, Check: outcome.Check, Publication: publication}
+	report.Usage, report.Reused, report.Staged, report.Paths = outcome.Usage, reused, flags.staged, redact.Value(a.redactor, flags.paths)
+	if reused && report.Check != nil {
+		report.Check.Usage = reviewkit.Usage{}
+	}
 	report.Models, report.Config = a.sources(j)
 	return report, err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/app/saved"
 	"github.com/reviewkit/reviewkit/llm"
 	"github.com/reviewkit/reviewkit/llm/llmtest"
 )
@@ -42,7 +43,7 @@ func (run ReviewRun) Forecast(ctx context.Context, pulls []Pull) (Forecast, erro
 	canRun := len(pulls) == 0
 	for _, pull := range pulls {
 		for _, setup := range run.Setups {
-			done, kept := load[reviewed](run.State, setup.keyOf(pull))
+			done, kept := saved.Load[reviewed](run.State.folder, setup.keyOf(pull))
 			if kept {
 				f.Resumed++
 			} else {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/agent"
+	"github.com/reviewkit/reviewkit/internal/app/saved"
 	"github.com/reviewkit/reviewkit/internal/diffmap"
 	"github.com/reviewkit/reviewkit/internal/text"
 	"github.com/reviewkit/reviewkit/llm"
@@ -45,7 +46,7 @@ func (j *Judge) key(question string) []string { return []string{j.Key, judgeProm
 
 // mustAsk reports whether [Judge.match] would call the model.
 func (j *Judge) mustAsk(state State, pull Pull, findings []Comment) bool {
-	_, kept := load[judgement](state, j.key(judgeQuestion(pull, findings)))
+	_, kept := saved.Load[judgement](state.folder, j.key(judgeQuestion(pull, findings)))
 	return len(pull.Golden) > 0 && len(findings) > 0 && !kept
 }
 

@@ -56,6 +56,9 @@ func (r *Runner) Restore(ctx context.Context, stored StoredDraft) (_ *Draft, err
 	}
 	d.review = new(*stored.Review)
 	d.review.Findings = slices.Clone(d.review.Findings)
+	if d.check != nil {
+		d.keepRefoundOpen()
+	}
 	for i, finding := range d.review.Findings {
 		if !slices.Contains(stored.Redacted, finding.ID) {
 			continue

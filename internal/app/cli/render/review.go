@@ -15,6 +15,11 @@ type Review struct {
 	Models []string `json:"models"`
 	// Config says where the configuration came from.
 	Config string `json:"config"`
+	// Staged is set for a review of the index, and Paths for one that was limited to them.
+	Staged bool     `json:"staged,omitempty"`
+	Paths  []string `json:"paths,omitempty"`
+	// Reused is set if an earlier run paid for the review, with the same Models.
+	Reused bool `json:"reused,omitempty"`
 	// Publication is nil unless the review was to be posted.
 	Publication *Publication `json:"publication,omitempty"`
 }

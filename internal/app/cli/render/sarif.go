@@ -63,6 +63,9 @@ func (r Review) invocation() sarifInvocation {
 	if r.Publication.Failed() {
 		notes = append(notes, sarifNotification{Level: "error", Message: message(r.Publication.Error)})
 	}
+	for _, fact := range r.scopeFacts() {
+		notes = append(notes, sarifNotification{Level: "note", Message: message(fact.label + ": " + fact.value)})
+	}
 	return sarifInvocation{ExecutionSuccessful: r.Status == reviewkit.StatusComplete, Notifications: notes}
 }
 

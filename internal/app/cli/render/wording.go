@@ -14,6 +14,10 @@ import (
 func (r Review) verdict() string {
 	reviewed, changed := len(r.Coverage.Reviewed), len(r.Coverage.Reviewed)+len(r.Coverage.Skipped)
 	switch {
+	case r.Clean() && changed == 0 && len(r.Paths) > 0:
+		return "Nothing to review: nothing changed in these paths."
+	case r.Clean() && changed == 0 && r.Staged:
+		return "Nothing to review: no change of your own is staged."
 	case r.Clean() && changed == 0:
 		return "Nothing to review: the change is empty."
 	case r.Clean() && reviewed == 0:
@@ -61,7 +65,7 @@ type fact struct {
 }
 
 func (r Review) facts() []fact {
-	facts := r.pullFacts()
+	facts := append(r.pullFacts(), r.scopeFacts()...)
 	reviewed := len(r.Coverage.Reviewed)
 	if changed := reviewed + len(r.Coverage.Skipped); changed > 0 {
 		facts = append(facts, fact{label: "Files", value: fmt.Sprintf("%s of %s reviewed", number(reviewed), number(changed))})
@@ -83,6 +87,20 @@ func (r Review) facts() []fact {
 		return facts
 	}
 	return append(facts, r.Publication.facts(true)...)
+}
+
+// scopeFacts say what the review was limited to, and whether it is an earlier one.
+func (r Review) scopeFacts() (facts []fact) {
+	if r.Staged {
+		facts = append(facts, fact{label: "Change", value: "what is staged"})
+	}
+	if len(r.Paths) > 0 {
+		facts = append(facts, fact{label: "Paths", value: "limited to " + strings.Join(r.Paths, ", ")})
+	}
+	if r.Reused {
+		facts = append(facts, fact{label: "Reused", value: "an earlier review of the same change (--fresh asks again)"})
+	}
+	return facts
 }
 
 // runFacts say what a command was run with, and what it cost.
