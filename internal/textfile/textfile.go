@@ -17,7 +17,7 @@ const bom = "\uFEFF"
 // Replace replaces old, which must occur exactly once, whatever its line endings.
 // Both texts are as a model is shown them. The attribute is as in [Declares].
 func Replace(content []byte, attribute, old, replacement string) ([]byte, error) {
-	return edit(content, attribute, func(current string) (string, error) {
+	return Edit(content, attribute, func(current string) (string, error) {
 		if old == "" {
 			return "", errors.New(`"old" must be text from the file`)
 		}
@@ -39,7 +39,7 @@ func Replace(content []byte, attribute, old, replacement string) ([]byte, error)
 // Rewrite returns replacement with the encoding, byte order mark and line endings
 // of content, which may be empty.
 func Rewrite(content []byte, attribute, replacement string) ([]byte, error) {
-	return edit(content, attribute, func(current string) (string, error) {
+	return Edit(content, attribute, func(current string) (string, error) {
 		replacement, err := fromShown(replacement, current, current)
 		if current == "" {
 			return replacement, err
@@ -51,8 +51,8 @@ func Rewrite(content []byte, attribute, replacement string) ([]byte, error) {
 	})
 }
 
-// edit decodes content, calls change and encodes the result.
-func edit(content []byte, attribute string, change func(current string) (string, error)) ([]byte, error) {
+// Edit decodes content, calls change and encodes the result. A byte order mark is part of the text.
+func Edit(content []byte, attribute string, change func(current string) (string, error)) ([]byte, error) {
 	// Encoding the text again must not change the bytes that the edit leaves alone.
 	if current, codec := decode(content, attribute); codec != nil && encodesTo(codec, current, content) {
 		changed, err := change(current)

@@ -67,6 +67,8 @@ func (a *app) rootCommand() *cobra.Command {
 		a.demoCommand(),
 		a.initCommand(),
 		a.reviewCommand(),
+		a.applyCommand(),
+		a.findingsCommand(),
 		a.checkCommand(),
 		a.resolveCommand(),
 		a.describeCommand(),

@@ -15,10 +15,12 @@ import (
 	"github.com/reviewkit/reviewkit/internal/app/cli/render"
 )
 
-// Env is the command's streams and environment. Every field but Terminal, Pacer and ReuseReviews is required.
+// Env is the command's streams and environment. Every field but Stdin, Terminal, Pacer and ReuseReviews is required.
 type Env struct {
 	Stdout, Stderr io.Writer
 	Getenv         func(name string) string
+	// Stdin is read for a file named "-".
+	Stdin io.Reader
 	// Terminal is what the user types, or nil if there is nobody to ask.
 	Terminal io.Reader
 	// Columns returns the width of the terminal behind a stream, or 0 if there is none.
@@ -34,7 +36,7 @@ type Env struct {
 
 // SystemEnv returns the streams and the environment of this process.
 func SystemEnv() Env {
-	env := Env{Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv, Columns: terminalColumns, SavedToken: ghAuthToken, ReuseReviews: true}
+	env := Env{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Getenv: os.Getenv, Columns: terminalColumns, SavedToken: ghAuthToken, ReuseReviews: true}
 	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())) {
 		env.Terminal = os.Stdin
 	}

@@ -43,6 +43,7 @@ func TestAMergeRequestIsReviewedCheckedCountedAndAskedAbout(t *testing.T) {
 	report := succeeds("review", server.URL+"/acme/web/shop/-/merge_requests/1", "--post", "--format", "json").report(t)
 	assert.Equal(t, 1, report.Publication.Comments)
 	assert.Contains(t, succeeds("review", "acme/web/shop!1", "--format", "codequality").stdout, "reviewkit/"+report.Findings[0].ID)
+	assert.Contains(t, succeeds("findings", "acme/web/shop!1").stdout, "Posted by reviewkit (writer)")
 
 	project.Commit(alice, "cart", files{"cart.go": strings.Replace(cartSource, faultyLine, mendedLine, 1)})
 	assert.Contains(t, succeeds("check", "acme/web/shop!1", "--post").stdout, "1 finding closed")

@@ -90,6 +90,7 @@ type user struct {
 	columns int
 	// terminal is what the user types, or nil in a script.
 	terminal io.Reader
+	stdin    io.Reader
 	// ghLogins holds the tokens that gh has saved, by host.
 	ghLogins map[string]string
 	// reuse lets a review be answered from an earlier one.
@@ -122,7 +123,7 @@ type outcome struct {
 func (u *user) run(ctx context.Context, args ...string) outcome {
 	var stdout, stderr strings.Builder
 	code := cli.Main(ctx, args, cli.Env{
-		Stdout: &stdout, Stderr: &stderr, Terminal: u.terminal,
+		Stdout: &stdout, Stderr: &stderr, Stdin: u.stdin, Terminal: u.terminal,
 		Getenv:  func(name string) string { return u.env[name] },
 		Columns: func(io.Writer) int { return u.columns },
 		SavedToken: func(_ context.Context, host string) (string, error) {

@@ -141,6 +141,9 @@ func (a *app) runReview(ctx context.Context, flags reviewFlags) (render.Review, 
 		report.Check.Usage = reviewkit.Usage{}
 	}
 	report.Models, report.Config = a.sources(j)
+	if flags.format == render.FormatJSON {
+		a.hashSuggestions(ctx, j, &report)
+	}
 	return report, err
 }
 

@@ -2,6 +2,7 @@ package render
 
 import (
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/app/apply"
 	"github.com/reviewkit/reviewkit/resolution"
 	"github.com/reviewkit/reviewkit/review"
 )
@@ -20,6 +21,8 @@ type Review struct {
 	Paths  []string `json:"paths,omitempty"`
 	// Reused is set if an earlier run paid for the review, with the same Models.
 	Reused bool `json:"reused,omitempty"`
+	// SuggestionHashes tie each suggestion, by its finding's ID, to the file that was reviewed.
+	SuggestionHashes map[string]apply.Hashes `json:"suggestionHashes,omitempty"`
 	// Publication is nil unless the review was to be posted.
 	Publication *Publication `json:"publication,omitempty"`
 }
