@@ -37,6 +37,9 @@ type Fixture struct {
 	// OpenIssue opens an issue as Writer, and returns the number.
 	OpenIssue func(t *testing.T, title, description string) int
 
+	// PageSize is the most items that the host gives at once. The suite makes longer
+	// lists. Zero means 100.
+	PageSize int
 	// HTTPClient reaches the host's git server. Nil means [http.DefaultClient].
 	HTTPClient *http.Client
 }

@@ -1,6 +1,7 @@
 package kittest
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,7 +26,7 @@ const (
 // TestForge checks that an adapter keeps the contract of [reviewkit.Forge], where code
 // and other people are involved. It includes [TestThreadStore], and follows the
 // adapter's [reviewkit.Traits]. It adds one commit to the default branch, and opens
-// about 30 pull requests.
+// about 25 pull requests.
 func TestForge(t *testing.T, f Fixture) {
 	tip := f.Commit(t, f.Branch, tree{
 		editedPath: numbered("kept", 20), renamedFrom: numbered("moved", 20), deletedPath: numbered("gone", 3), oddPath: oddContent,
@@ -49,10 +50,17 @@ func TestForge(t *testing.T, f Fixture) {
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(newForgeTest(t, f)) })
 	}
-	TestThreadStore(t, func(t *testing.T, path, content string) (reviewkit.ThreadStore, reviewkit.PullRequest) {
+	fresh := func(t *testing.T) storeTest {
 		test := newForgeTest(t, f)
-		test.open("Why.", tree{path: content})
-		return f.Forge, test.pr
+		test.openAdding()
+		return test.storeTest
+	}
+	var shared reviewkit.PullRequest
+	testThreadStore(t, min(cmp.Or(f.PageSize, maxPageSize), maxPageSize), fresh, func(t *testing.T) storeTest {
+		if shared.Conversation.Number == 0 {
+			shared = fresh(t).pr
+		}
+		return storeTest{t, f.Forge, shared}
 	})
 }
 

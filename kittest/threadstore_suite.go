@@ -17,8 +17,8 @@ import (
 const (
 	reviewedPath  = "plan b/größe.txt"
 	reviewedLines = 120
-	// pastOnePage is more than the 100 items that hosts give at once.
-	pastOnePage = 101
+	// maxPageSize is the most items that any host gives at once.
+	maxPageSize = 100
 	awkwardBody = "<!-- marker {\"v\":1} -->\n**Größe** & \"quotes\" \\ 👀\n\n```suggestion\n\tx := <-c  \n```"
 )
 
@@ -33,35 +33,42 @@ const (
 // it and resolve its threads. A store that knows no code may ignore path and
 // content, but must know which pull requests exist.
 func TestThreadStore(t *testing.T, open func(t *testing.T, path, content string) (reviewkit.ThreadStore, reviewkit.PullRequest)) {
+	fresh := func(t *testing.T) storeTest {
+		store, pr := open(t, reviewedPath, numbered("line", reviewedLines))
+		return storeTest{t, store, pr}
+	}
+	testThreadStore(t, maxPageSize, fresh, fresh)
+}
+
+// testThreadStore calls quiet for the subtests that leave no comment, and so can share a pull request.
+func testThreadStore(t *testing.T, pageSize int, fresh, quiet func(*testing.T) storeTest) {
 	for _, test := range []struct {
 		name string
+		open func(*testing.T) storeTest
 		run  func(storeTest)
 	}{
-		{"a comment is stored as it was posted", storeTest.commentsAreStored},
-		{"the longest body fits", storeTest.longestBodyFits},
-		{"an edit changes one body", storeTest.editChangesOneBody},
-		{"a review starts its threads", storeTest.reviewStartsThreads},
-		{"a review is all or nothing", storeTest.reviewIsAllOrNothing},
-		{"a verdict stands until it is dismissed", storeTest.verdictsAreDismissed},
-		{"a reply joins its thread", storeTest.replyJoinsThread},
-		{"a thread is resolved and reopened", storeTest.threadsAreResolved},
-		{"lists are whole and oldest first", storeTest.listsAreComplete},
-		{"an unknown user has no permission", storeTest.unknownUserHasNoPermission},
-		{"a missing ID is not found", storeTest.missingIsNotFound},
-		{"a cancelled request writes nothing", storeTest.cancelledWritesNothing},
-		{"requests may be concurrent", storeTest.requestsMayBeConcurrent},
-		{"a discussion is the comments and the threads", storeTest.readsDiscussion},
-		{"recent comments are found by their start", storeTest.findsRecentComments},
-		{"links tell lines apart", storeTest.linksDiffer},
-		{"a description is edited only if it is unchanged", storeTest.editsDescription},
-		{"acknowledging twice is harmless", storeTest.acknowledgesTwice},
-		{"the pull request is found", storeTest.findsPullRequest},
-		{"a check is reported again", storeTest.reportsCheckAgain},
+		{"a comment is stored as it was posted", fresh, storeTest.commentsAreStored},
+		{"the longest body fits", fresh, storeTest.longestBodyFits},
+		{"an edit changes one body", fresh, storeTest.editChangesOneBody},
+		{"a review starts its threads", fresh, storeTest.reviewStartsThreads},
+		{"a review is all or nothing", fresh, storeTest.reviewIsAllOrNothing},
+		{"a verdict stands until it is dismissed", fresh, storeTest.verdictsAreDismissed},
+		{"a reply joins its thread", fresh, storeTest.replyJoinsThread},
+		{"a thread is resolved and reopened", fresh, storeTest.threadsAreResolved},
+		{"lists are whole and oldest first", fresh, func(t storeTest) { t.listsAreComplete(pageSize) }},
+		{"an unknown user has no permission", quiet, storeTest.unknownUserHasNoPermission},
+		{"a missing ID is not found", quiet, storeTest.missingIsNotFound},
+		{"a cancelled request writes nothing", quiet, storeTest.cancelledWritesNothing},
+		{"requests may be concurrent", fresh, storeTest.requestsMayBeConcurrent},
+		{"a discussion is the comments and the threads", fresh, storeTest.readsDiscussion},
+		{"recent comments are found by their start", fresh, storeTest.findsRecentComments},
+		{"links tell lines apart", quiet, storeTest.linksDiffer},
+		{"a description is edited only if it is unchanged", quiet, storeTest.editsDescription},
+		{"acknowledging twice is harmless", fresh, storeTest.acknowledgesTwice},
+		{"the pull request is found", quiet, storeTest.findsPullRequest},
+		{"a check is reported again", quiet, storeTest.reportsCheckAgain},
 	} {
-		t.Run(test.name, func(t *testing.T) {
-			store, pr := open(t, reviewedPath, numbered("line", reviewedLines))
-			test.run(storeTest{t, store, pr})
-		})
+		t.Run(test.name, func(t *testing.T) { test.run(test.open(t)) })
 	}
 }
 
@@ -210,10 +217,10 @@ func (t storeTest) threadsAreResolved() {
 	}
 }
 
-func (t storeTest) listsAreComplete() {
+func (t storeTest) listsAreComplete(pageSize int) {
 	var want, roots, reviewed []string
 	var inline []reviewkit.InlineComment
-	for line := 1; line <= pastOnePage; line++ {
+	for line := 1; line <= pageSize+1; line++ {
 		body := "comment " + strconv.Itoa(line)
 		want, inline = append(want, body), append(inline, onLines(line, line, body))
 		t.post("", body)

@@ -48,8 +48,10 @@ func (b inBrowser) Resolve(ctx context.Context, req reviewkit.ResolveRequest) er
 
 func fixtureOf(t *testing.T, repo *giteatest.Repo) kittest.Fixture {
 	t.Helper()
+	limits, _, err := repo.Bot.API.Settings.GetGlobalAPISettings(t.Context())
+	require.NoError(t, err)
 	return kittest.Fixture{
-		Forge: clientOf(t, repo, repo.Bot), Repo: repo.FullName, Branch: giteatest.Branch,
+		Forge: clientOf(t, repo, repo.Bot), Repo: repo.FullName, Branch: giteatest.Branch, PageSize: limits.MaxResponseItems,
 		Writer: repo.Writer.Login, Reader: repo.Reader.Login, Outsider: repo.Outsider.Login,
 		AsWriter: inBrowser{clientOf(t, repo, repo.Writer), t, repo.Browser(t, repo.Writer)},
 		Commit: func(t *testing.T, branch string, write map[string]string, remove ...string) string {
