@@ -61,6 +61,7 @@ const (
 	SuggestionsOnRange SuggestionSyntax = ""
 	// SuggestionsWithOffsets is a "suggestion:-A+B" fence, which replaces the thread's
 	// last line, A lines above it and B below it. Neither may pass 100.
+	// Its lines are sent as they are, even one that looks like a command.
 	SuggestionsWithOffsets SuggestionSyntax = "offsets"
 	// SuggestionsNone is for a host that applies none. They are shown as code.
 	SuggestionsNone SuggestionSyntax = "none"

@@ -3,6 +3,7 @@ package bot_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -275,4 +276,23 @@ func TestTheBotsOwnResolvingIsNoSecondWritersWord(t *testing.T) {
 	require.NoError(t, s.forge.Resolve(t.Context(), reviewkit.ResolveRequest{Conversation: s.pr.Conversation, ThreadID: s.threads()[0].ID}))
 	s.reply("alice", "won't fix")
 	require.Contains(t, s.said()[0], "The author declined a finding")
+}
+
+func TestASuggestionWithOffsetsIsWholeAndWithinTheLimit(t *testing.T) {
+	const added = "// a comment\n/* another */\n/vendor\n/close\n"
+	for lines, want := range map[int]string{
+		101: "\n\n```suggestion:-100+0\nf0()\n" + added + "f1()\n",
+		102: "Suggested in place of lines 1–102:\n\n ```\n",
+	} {
+		var code string
+		for i := range lines {
+			code += fmt.Sprintf("f%d()\n", i)
+		}
+		s := stageOn(t, likeGitLab, `{"verifier": {"enabled": false}}`)
+		s.push(map[string]string{"new.go": code})
+		s.reports(fmt.Sprintf(`{"path": "new.go", "quote": %q, "title": "Wrong order", "suggestion": %q}`, code, strings.Replace(code, "f1()", added+"f1()", 1)))
+		var got reviewkit.InlineComment
+		s.handleOn(hooked{onReview: func(req reviewkit.SubmitReviewRequest) { got = req.Comments[0] }}, s.event(reviewkit.ActivityOpened))
+		require.Contains(t, got.Body, want)
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -179,6 +180,9 @@ func TestAHeldRunKeepsRunningOnceApproved(t *testing.T) {
 	run.Held = false
 	assert.Equal(t, run, h.ciRuns(client)["ci"])
 	require.ErrorIs(t, client.ApproveCIRun(t.Context(), req), reviewkit.ErrForbidden)
+	// A check run's number could be that of another workflow run.
+	req.RunID = "check-" + strings.TrimPrefix(run.ID, "run-")
+	require.ErrorContains(t, client.ApproveCIRun(t.Context(), req), "not the ID of a workflow run")
 	req.RunID = "run-1/../2"
 	require.ErrorIs(t, client.ApproveCIRun(t.Context(), req), reviewkit.ErrNotFound)
 }

@@ -34,8 +34,8 @@ type Options struct {
 	ServerURL string
 	// Token is a personal, project or group access token with the api scope.
 	Token string
-	// The rest are as in [hostkit.TransportOptions], except that a nil Pacer keeps
-	// writes a second apart: GitLab.com takes 60 notes a minute.
+	// The rest are as in [hostkit.TransportOptions], except that a nil Pacer keeps to
+	// the usual limit on notes: 60 a minute on GitLab.com, and 300 elsewhere.
 	HTTPClient       *http.Client
 	Timeout, MaxWait time.Duration
 	Pacer            hostkit.Pacer
@@ -43,14 +43,24 @@ type Options struct {
 	Logger           *slog.Logger
 }
 
-// OptionsFromEnv reads GITLAB_SERVER_URL and GITLAB_TOKEN with getenv, or if that is nil,
-// [os.Getenv]. A missing token is no error here.
+// OptionsFromEnv reads GITLAB_TOKEN and GITLAB_SERVER_URL with getenv, or if that is nil, [os.Getenv].
+// A missing token is no error here. Without that address, it takes glab's or GitLab CI's, whose
+// token would otherwise go to gitlab.com. With none, ServerURL is empty.
 func OptionsFromEnv(getenv func(string) string) (Options, error) {
 	if getenv == nil {
 		getenv = os.Getenv
 	}
-	site, err := hostkit.ParseSite(urlSetting, cmp.Or(strings.TrimSpace(getenv(urlSetting)), defaultServerURL))
-	return Options{ServerURL: site.String(), Token: strings.TrimSpace(getenv("GITLAB_TOKEN"))}, err
+	token := strings.TrimSpace(getenv("GITLAB_TOKEN"))
+	for _, name := range []string{urlSetting, "GITLAB_HOST", "GITLAB_URI", "GL_HOST", "CI_SERVER_URL"} {
+		if address := strings.TrimSpace(getenv(name)); address != "" {
+			if name != urlSetting && !strings.Contains(address, "://") {
+				address = "https://" + address
+			}
+			site, err := hostkit.ParseSite(name, address)
+			return Options{ServerURL: site.String(), Token: token}, err
+		}
+	}
+	return Options{Token: token}, nil
 }
 
 // Client talks to one GitLab as one account. It is safe for concurrent use.
@@ -75,9 +85,13 @@ func New(opts Options) (*Client, error) {
 	}
 	c := &Client{site: site, token: opts.Token, clock: cmp.Or[reviewkit.Clock](opts.Clock, reviewkit.SystemClock{})}
 	c.bots, _ = lru.New[int64, bool](maxKnownUsers) // It fails only for a size below 1.
+	interval := time.Minute / 300
+	if site.String() == defaultServerURL {
+		interval = time.Minute / 60
+	}
 	base, err := hostkit.NewTransport(hostkit.TransportOptions{
 		Host: "GitLab", URLSetting: urlSetting, Routes: routes, HTTPClient: opts.HTTPClient, Timeout: opts.Timeout, MaxWait: opts.MaxWait,
-		Pacer: cmp.Or(opts.Pacer, hostkit.NewPacer(time.Second, c.clock)), Clock: c.clock, Logger: opts.Logger,
+		Pacer: cmp.Or(opts.Pacer, hostkit.NewPacer(interval, c.clock)), Clock: c.clock, Logger: opts.Logger,
 	})
 	if err != nil {
 		return nil, err

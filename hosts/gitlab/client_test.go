@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -21,7 +22,15 @@ func TestOptions(t *testing.T) {
 	getenv := func(name string) string { return env[name] }
 	opts, err := gitlab.OptionsFromEnv(getenv)
 	require.NoError(t, err)
-	assert.Equal(t, gitlab.Options{ServerURL: "https://gitlab.com", Token: "token"}, opts)
+	assert.Equal(t, gitlab.Options{Token: "token"}, opts)
+
+	// Each wins over those before it.
+	for i, name := range []string{"CI_SERVER_URL", "GL_HOST", "GITLAB_URI", "GITLAB_HOST"} {
+		env[name] = strconv.Itoa(i) + ".test"
+		opts, err = gitlab.OptionsFromEnv(getenv)
+		require.NoError(t, err)
+		assert.Equal(t, "https://"+env[name], opts.ServerURL)
+	}
 
 	env["GITLAB_SERVER_URL"] = "gitlab.example.com"
 	_, err = gitlab.OptionsFromEnv(getenv)
@@ -41,7 +50,7 @@ func TestNames(t *testing.T) {
 		require.NoError(t, err, ref)
 		assert.Equal(t, reviewkit.Conversation{Repo: "a/b/c", Number: 7}, got)
 	}
-	for _, ref := range []string{"", "7", "a!7", "a/../b!7", "a/b!0", site + "/a/b/-/issues/7", "https://u:hidden@other.example.com/lab/a/b/-/merge_requests/7"} {
+	for _, ref := range []string{"", "7", "a!7", "a/../b!7", "a/b!0", site + "/a/b?private_token=hidden", site + "/a/b/-/issues/7", "https://u:hidden@other.example.com/lab/a/b/-/merge_requests/7"} {
 		_, err := client.ParseRef(ref)
 		require.ErrorIs(t, err, reviewkit.ErrInvalid, ref)
 		assert.NotContains(t, err.Error(), "hidden")
@@ -147,4 +156,36 @@ func TestAccess(t *testing.T) {
 	_, err = w.clientOf(&gitlabtest.User{Token: "glcbt-of-a-job"}).Access(t.Context(), repo)
 	require.ErrorIs(t, err, reviewkit.ErrUnauthorized)
 	assert.ErrorContains(t, err, "CI_JOB_TOKEN cannot post")
+}
+
+func TestASelfManagedServerTakesFiveWritesASecond(t *testing.T) {
+	t.Parallel()
+	w := newMergeRequest(t, gitlabtest.ProjectOptions{})
+	var err error
+	w.client, err = gitlab.New(gitlab.Options{ServerURL: w.server.URL, Token: w.bot.Token, Clock: w.clock})
+	require.NoError(t, err)
+	start := w.clock.Now()
+	for range 6 {
+		_, err := w.post("", "Hello.")
+		require.NoError(t, err)
+	}
+	assert.Equal(t, time.Second, w.clock.Now().Sub(start))
+}
+
+func TestAReviewNeedsNoRouteThatIsNotEssential(t *testing.T) {
+	t.Parallel()
+	w := newMergeRequest(t, gitlabtest.ProjectOptions{})
+	aliceRoute := "/users/" + strconv.Itoa(w.alice.ID)
+	for suffix, status := range map[string]int{"/versions": 404, "/approvals": 404, "/branches/main": 404, "/graphql": 404, aliceRoute: 403} {
+		w.server.Inject(gitlabtest.Fault{PathSuffix: suffix, Status: status, Times: 1000})
+	}
+	pr, err := w.client.PullRequest(t.Context(), w.request())
+	require.NoError(t, err)
+	assert.Len(t, pr.Change.Base, 40)
+	w.mustSubmit(reviewkit.VerdictRequestChanges, onLines(1, 2, "A finding."))
+	approval := w.mustSubmit(reviewkit.VerdictApprove)
+	require.NoError(t, w.client.Dismiss(t.Context(), reviewkit.DismissRequest{Conversation: w.mr, ReviewID: approval.ID}))
+	status, _ := w.bot.Try("POST", w.api+"/unapprove", nil)
+	assert.Equal(t, http.StatusNotFound, status, "the approval is gone")
+	assert.Len(t, w.discussion().Threads, 1)
 }

@@ -20,6 +20,8 @@ const (
 	// writing the system note that says so.
 	pushWindow  = 30 * time.Second
 	recentPages = 4
+	// notesPerQuery keeps a query within GitLab's limit on complexity.
+	notesPerQuery = 30
 )
 
 var (
@@ -53,8 +55,7 @@ func (op *operation) comment(in reviewkit.Conversation, thread string, note gl.N
 		ID: commentID(note.ID, thread), Mine: note.Author.ID == op.me().ID, Author: op.user(note.Author.ID, note.Author.Username),
 		Body: note.Body, CreatedAt: valueOf(note.CreatedAt), URL: fmt.Sprintf("%s#note_%d", op.page(in.Repo+"/-"+pathOf(in)), note.ID),
 	}
-	// A reaction or a resolving may count as an edit too: REST cannot tell them apart.
-	if valueOf(note.UpdatedAt).After(comment.CreatedAt) {
+	if isTouched(note) && string(op.editors.Data[fmt.Sprint("n", note.ID)].LastEditedBy) != "null" {
 		comment.EditedAt = *note.UpdatedAt
 	}
 	return comment
@@ -71,7 +72,12 @@ func (op *operation) comments(thread string, notes []gl.Note) (comments []review
 // The notes of any other are top-level comments, since one reply makes any comment a discussion.
 func (c *Client) Discussion(ctx context.Context, req reviewkit.ConversationRequest) (whole reviewkit.Discussion, _ error) {
 	op := c.on(ctx, "read the comments of", req.Conversation)
-	for _, d := range op.discussions() {
+	all, theirs := op.discussions(), []gl.Note{}
+	for _, d := range all {
+		theirs = append(theirs, slices.DeleteFunc(d.shown(), func(note gl.Note) bool { return note.Author.ID == op.me().ID })...)
+	}
+	op.askForEditors(theirs)
+	for _, d := range all {
 		switch notes := d.shown(); {
 		case notes[0].Position != nil:
 			whole.Threads = append(whole.Threads, op.thread(d))
@@ -134,14 +140,31 @@ func (c *Client) Comments(ctx context.Context, req reviewkit.ConversationRequest
 
 // RecentComments implements [reviewkit.RecentCommentReader], through the project's latest 400.
 func (c *Client) RecentComments(ctx context.Context, req reviewkit.RecentCommentsRequest) (comments []reviewkit.Comment, _ error) {
-	op, seen := c.onProject(ctx, "read the latest comments in", req.Repo), map[int64]bool{}
+	op, seen, notes := c.onProject(ctx, "read the latest comments in", req.Repo), map[int64]bool{}, []gl.Note{}
 	filter := &gl.ListProjectVisibleEventsOptions{TargetType: new(gl.NoteEventTargetType)}
 	for _, event := range list[struct{ Note gl.Note }](op, op.project+"/events", filter, recentPages) {
 		// A new comment pushes one that has been seen on to the next page.
 		if note := event.Note; !seen[note.ID] && note.NoteableIID != 0 && note.Position == nil && !isHidden(note) && !isReview(note) && strings.HasPrefix(note.Body, req.Prefix) {
-			in := reviewkit.Conversation{Repo: req.Repo, Number: int(note.NoteableIID), Issue: note.NoteableType == "Issue"}
-			seen[note.ID], comments = true, append(comments, op.comment(in, "", note))
+			seen[note.ID], notes = true, append(notes, note)
 		}
 	}
+	op.askForEditors(notes)
+	for _, note := range notes {
+		comments = append(comments, op.comment(reviewkit.Conversation{Repo: req.Repo, Number: int(note.NoteableIID), Issue: note.NoteableType == "Issue"}, "", note))
+	}
 	return result(op, comments)
+}
+
+func isTouched(note gl.Note) bool { return valueOf(note.UpdatedAt).After(valueOf(note.CreatedAt)) }
+
+// askForEditors fills op.editors. A reaction, a reply or a resolving touches a note as an edit
+// does. Only GraphQL tells them apart, so where it does not answer, all count as edits.
+func (op *operation) askForEditors(notes []gl.Note) {
+	for batch := range slices.Chunk(slices.DeleteFunc(slices.Clone(notes), func(note gl.Note) bool { return !isTouched(note) }), notesPerQuery) {
+		var query strings.Builder
+		for _, note := range batch {
+			fmt.Fprintf(&query, `n%d: note(id: "gid://gitlab/Note/%[1]d") { lastEditedBy { id } } `, note.ID)
+		}
+		_, _ = op.api.GraphQL.Do(gl.GraphQLQuery{Query: "{ " + query.String() + "}"}, &op.editors, gl.WithContext(op.ctx))
+	}
 }

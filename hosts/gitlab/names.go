@@ -32,7 +32,7 @@ func (c *Client) ParseRef(ref string) (reviewkit.Conversation, error) {
 	}
 	if match == nil {
 		return reviewkit.Conversation{}, invalid("%q names no merge request on %s; write group/project!7 or its page's address, or set %s",
-			withoutUser(ref), c.site, urlSetting)
+			hostkit.QuoteAddress(ref), c.site, urlSetting)
 	}
 	number, err := strconv.Atoi(match[2])
 	return reviewkit.Conversation{Repo: match[1], Number: number}, err
@@ -45,7 +45,7 @@ func (c *Client) RepoOf(remoteURL string) (string, error) {
 		return repo, nil
 	}
 	return "", invalid("the git remote %q is no project on %s; name the merge request as group/project!7, or set %s",
-		withoutUser(remoteURL), c.site, urlSetting)
+		hostkit.QuoteAddress(remoteURL), c.site, urlSetting)
 }
 
 // RepoByID returns the name of the project with GitLab's numeric ID.
@@ -97,9 +97,4 @@ func pathOf(conversation reviewkit.Conversation) string {
 
 func (op *operation) requireCommit(sha string) {
 	op.require(commitPattern.MatchString(sha), reviewkit.ErrInvalid, strconv.Quote(hostkit.Quote(sha))+" is not a commit's full SHA")
-}
-
-// withoutUser drops all before an address's last "@", where a token may be.
-func withoutUser(address string) string {
-	return hostkit.Quote(address[strings.LastIndex(address, "@")+1:])
 }

@@ -13,24 +13,10 @@ import (
 	"github.com/reviewkit/reviewkit/hosts/hostkit"
 )
 
-// command matches any word, since each version of GitLab adds quick actions, but no path.
-const command = `/[\pL\pN_]+(?:$|[^\pL\pN_/.])`
-
 var (
-	// dropped may be deleted before GitLab looks for quick actions, so they could hide one.
-	dropped          = strings.NewReplacer("\r", "", "\x00", "")
-	commandFirst     = regexp.MustCompile(`^(\s*)(` + command + `)`)
-	commandLine      = regexp.MustCompile(`(?m)^` + command)
 	commentIDPattern = regexp.MustCompile(`^(\d+)(?:-([0-9a-f]+))?$`)
 	threadIDPattern  = regexp.MustCompile(`^[0-9a-f]+$`)
 )
-
-// inert returns text in which GitLab finds no quick action. A line that could be one is
-// indented by a space, which prose does not show. Code is no exception: GitLab's versions
-// differ on where it ends. The first line is escaped instead, in case the text is trimmed.
-func inert(s string) *string {
-	return new(commandLine.ReplaceAllString(commandFirst.ReplaceAllString(dropped.Replace(s), `$1\$2`), " $0"))
-}
 
 // notReview keeps a comment from being read back as a review.
 func notReview(body string) string {
@@ -52,14 +38,14 @@ func (op *operation) noteWithID(id string) (route, thread string) {
 // write sends a note's body. With [operation.startDiscussion], it is the only way to.
 func (op *operation) write(method, route, body string) gl.Note {
 	op.me() // It is needed afterwards, when a failure would hide the write.
-	note := send[gl.Note](op, method, route, &gl.CreateMergeRequestNoteOptions{Body: inert(body)})
+	note := send[gl.Note](op, method, route, &gl.CreateMergeRequestNoteOptions{Body: inert(body, "")})
 	op.require(note.ID != 0, reviewkit.ErrUnknownOutcome, "GitLab's reply has no note")
 	return note
 }
 
 func (op *operation) startDiscussion(body string, at *gl.PositionOptions) gl.Note {
 	op.me()
-	d := send[discussion](op, http.MethodPost, op.item+"/discussions", &gl.CreateMergeRequestDiscussionOptions{Body: inert(body), Position: at})
+	d := send[discussion](op, http.MethodPost, op.item+"/discussions", &gl.CreateMergeRequestDiscussionOptions{Body: inert(body, ""), Position: at})
 	op.require(len(d.Notes) > 0, reviewkit.ErrUnknownOutcome, "GitLab's reply has no note")
 	return append(d.Notes, gl.Note{})[0]
 }

@@ -3,6 +3,7 @@ package gitlab_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -73,7 +74,7 @@ func TestNothingRunsAQuickAction(t *testing.T) {
 	root, ctx := w.discussion().Threads[0].Comments[0].ID, t.Context()
 	parts := []string{
 		"\n/close", "\n/approve\n", "/label ~x", "/", "close", "CLOSE", "cloſe", "/target_branch main", "\n", "\n", "\n\n", "\r", "\r\n", "\x00",
-		" ", "\t", "\v", "```", "\n```\n", "\n```go\n", "~~~", "`", ">>>", "<p>", "text", "\\", "\u2028", "/usr/bin",
+		" ", "\t", "\v", "```", "\n```\n", "\n```go\n", "~~~", "`", ">>>", "<p>", "text", "\\", "\u2028", "/usr/bin", "\n\n```\n", "````",
 	}
 	random, dangerous := rand.New(rand.NewPCG(20, 1)), 0
 	const rounds = 300
@@ -123,7 +124,10 @@ func TestTextChangesOnlyWhereItMust(t *testing.T) {
 		"/usr/bin/env\n// a comment\n/* another */\n/a.txt\nand/or": "/usr/bin/env\n// a comment\n/* another */\n/a.txt\nand/or",
 		"/close":                  `\/close`,
 		"Do:\r\n/close\r\n/merge": "Do:\n /close\n /merge",
-		"```\n/approve":           "```\n /approve",
+		"Use:\n\n```suggestion:-0+0\n/close\n/vendor\n```": "Use:\n\n```suggestion:-0+0\n/close\n/vendor\n```",
+		">>>\n\n```suggestion:-0+0\n>>>\n/close\n```":      ">>>\n\n```\n>>>\n /close\n```",
+		"<p>\n```\n\n/close\n```":                          "<p>\n```\n\n /close\n```",
+		"```\n/approve":                                    "```\n /approve",
 	} {
 		posted, err := w.post("", sent)
 		require.NoError(t, err)
@@ -195,5 +199,43 @@ func TestResolvedByPush(t *testing.T) {
 			assert.Equal(t, w.head, moved.Commit)
 			assert.False(t, moved.Outdated || moved.Resolved)
 		})
+	}
+}
+
+func TestAnAuthorsDescriptionStaysAsItWas(t *testing.T) {
+	t.Parallel()
+	w := newMergeRequest(t, gitlabtest.ProjectOptions{})
+	const theirs = "/health is new.\nTry:\n```\n/close\n```\n/metrics too.\n\n~~~\n/tmp\n~~~"
+	w.alice.Do("PUT", w.api, object{"description": theirs})
+	// The same line outside the code would run.
+	require.NoError(t, w.client.EditDescription(t.Context(), reviewkit.EditDescriptionRequest{Conversation: w.mr, Old: theirs, New: theirs + "\n\n/close\n/newer"}))
+	pr, err := w.client.PullRequest(t.Context(), w.request())
+	require.NoError(t, err)
+	assert.Equal(t, theirs+"\n\n /close\n /newer", pr.Description)
+	assert.Empty(t, w.server.QuickActions())
+}
+
+func TestOnlyAnEditCountsAsOne(t *testing.T) {
+	t.Parallel()
+	w := newMergeRequest(t, gitlabtest.ProjectOptions{})
+	lesson, err := w.post("", "lesson, liked")
+	require.NoError(t, err)
+	w.alice.Do("POST", w.api+"/notes/"+lesson.ID+"/award_emoji", object{"name": "thumbsup"})
+	changed, err := w.post("", "lesson")
+	require.NoError(t, err)
+	w.bot.Do("PUT", w.api+"/notes/"+changed.ID, object{"body": "lesson, changed"})
+	w.alice.Do("PUT", fmt.Sprint(w.api, "/discussions/", w.alice.Do("POST", w.api+"/discussions", object{"body": "resolved"})["id"]), object{"resolved": true})
+	assert.Zero(t, w.discussion().Comments[2].EditedAt)
+
+	edited := func() (bodies []string) {
+		recent, err := w.client.RecentComments(t.Context(), reviewkit.RecentCommentsRequest{Repo: repo, Prefix: "lesson"})
+		require.NoError(t, err)
+		return bodiesOf(slices.DeleteFunc(recent, func(c reviewkit.Comment) bool { return c.EditedAt.IsZero() }))
+	}
+	assert.Equal(t, []string{"lesson, changed"}, edited())
+	for _, fault := range []gitlabtest.Fault{{Status: 404}, {Status: 200, Body: `{"errors": [{"message": "no"}], "data": null}`}} {
+		fault.PathSuffix = "/graphql"
+		w.server.Inject(fault)
+		assert.Len(t, edited(), 2, "without an answer, a reaction counts as an edit")
 	}
 }

@@ -40,7 +40,7 @@ func (c *Client) PullRequest(ctx context.Context, req reviewkit.ConversationRequ
 	}
 	// The diff's commits are empty at first, and lag behind a change of the target branch.
 	if !pr.Closed || pr.Change.Base == "" {
-		pr.Change.Base = op.tip(mr.TargetBranch)
+		pr.Change.Base = cmp.Or(op.tip(mr.TargetBranch), pr.Change.Base)
 	}
 	if mr.SourceProjectID != mr.TargetProjectID {
 		pr.HeadRepo = getIfAny[gl.Project](op, projectWithID(mr.SourceProjectID)).PathWithNamespace
@@ -50,7 +50,7 @@ func (c *Client) PullRequest(ctx context.Context, req reviewkit.ConversationRequ
 }
 
 func (op *operation) tip(branch string) string {
-	return valueOf(get[gl.Branch](op, op.project+"/repository/branches/"+gl.PathEscape(branch)).Commit).ID
+	return valueOf(getIfAny[gl.Branch](op, op.project+"/repository/branches/"+gl.PathEscape(branch)).Commit).ID
 }
 
 func (op *operation) defaultBranch() (name, commit string) {
@@ -67,7 +67,7 @@ func (c *Client) EditDescription(ctx context.Context, req reviewkit.EditDescript
 		op.require(op.mergeRequest().Description == req.Old, reviewkit.ErrConflict, "someone has just changed it; try again")
 		return op.err
 	}), "edit", req.Conversation)
-	send[gl.MergeRequest](op, http.MethodPut, op.item, &gl.UpdateMergeRequestOptions{Description: inert(req.New)})
+	send[gl.MergeRequest](op, http.MethodPut, op.item, &gl.UpdateMergeRequestOptions{Description: inert(req.New, req.Old)})
 	return op.err
 }
 
@@ -82,7 +82,7 @@ func (c *Client) OpenPullRequest(ctx context.Context, req reviewkit.OpenPullRequ
 	})
 	if len(open) == 0 {
 		open = append(open, send[gl.BasicMergeRequest](op, http.MethodPost, route, &gl.CreateMergeRequestOptions{
-			Title: &req.Title, Description: inert(req.Description), SourceBranch: &req.HeadBranch, TargetBranch: &req.BaseBranch,
+			Title: &req.Title, Description: inert(req.Description, ""), SourceBranch: &req.HeadBranch, TargetBranch: &req.BaseBranch,
 		}))
 	}
 	if op.err != nil {

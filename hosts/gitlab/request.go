@@ -3,6 +3,7 @@ package gitlab
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -38,7 +39,7 @@ type transport struct {
 type preconditionKey struct{}
 
 func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	call := hostkit.Call{Write: req.Method != http.MethodGet, Check: func(reply hostkit.Reply) error {
+	call := hostkit.Call{Write: req.Method != http.MethodGet && !strings.HasSuffix(req.URL.Path, gl.GraphQLAPIEndpoint), Check: func(reply hostkit.Reply) error {
 		if reset, _ := strconv.ParseInt(reply.Header.Get("RateLimit-Reset"), 10, 64); reset > 0 && reply.Status == http.StatusTooManyRequests {
 			wait := max(time.Unix(reset, 0).Sub(t.clock.Now()), time.Second)
 			return &reviewkit.Error{Kind: reviewkit.ErrRateLimited, Message: "GitLab's rate limit is reached", RetryAfter: wait}
@@ -62,7 +63,10 @@ type operation struct {
 	in     reviewkit.Conversation
 	// project and item start the routes of the project, and of the conversation.
 	project, item string
-	err           error
+	editors       struct {
+		Data map[string]struct{ LastEditedBy json.RawMessage }
+	}
+	err error
 }
 
 // onProject starts an operation. Action completes "cannot ... acme/shop".
@@ -126,7 +130,7 @@ func get[T any](op *operation, route string) T { return send[T](op, http.MethodG
 
 // getIfAny is get for what may be missing, or hidden from the token.
 func getIfAny[T any](op *operation, route string) (reply T) {
-	if _, err := op.try(http.MethodGet, route, nil, &reply); !isMissing(err) {
+	if _, err := op.try(http.MethodGet, route, nil, &reply); !isMissing(err) && !errors.Is(err, reviewkit.ErrForbidden) {
 		op.keep(err)
 	}
 	return reply

@@ -48,7 +48,7 @@ func withFooter(body string, verdict reviewkit.Verdict, commit, message string) 
 
 // isReview is for a discussion's first note.
 func isReview(note gl.Note) bool {
-	return note.NoteableType == "MergeRequest" && note.Position == nil && reviewFooter.MatchString(note.Body)
+	return note.NoteableType != "Issue" && note.Position == nil && reviewFooter.MatchString(note.Body)
 }
 
 func (op *operation) review(note gl.Note) reviewkit.Review {
@@ -81,9 +81,11 @@ func (op *operation) reviews() (reviews []reviewkit.Review, discussions map[stri
 	return reviews, discussions
 }
 
+// approvers counts the token's account if GitLab does not say, so that no approval is left standing.
 func (op *operation) approvers() map[int64]bool {
-	approvers := map[int64]bool{}
-	for _, approval := range get[gl.MergeRequestApprovals](op, op.item+"/approvals").ApprovedBy {
+	listed := getIfAny[*gl.MergeRequestApprovals](op, op.item+"/approvals")
+	approvers := map[int64]bool{op.me().ID: listed == nil}
+	for _, approval := range valueOf(listed).ApprovedBy {
 		approvers[valueOf(valueOf(approval).User).ID] = true
 	}
 	return approvers
@@ -109,7 +111,7 @@ func (c *Client) SubmitReview(ctx context.Context, req reviewkit.SubmitReviewReq
 	}
 	mr := op.mergeRequest()
 	op.require(!approves || mr.SHA == req.Commit && mr.State == stateOpen, reviewkit.ErrConflict, "only the newest commit of an open merge request can be approved")
-	version := sync.OnceValue(func() gl.MergeRequestDiffVersion { return op.version(req.Commit, mr.SHA == req.Commit) })
+	version := sync.OnceValue(func() gl.MergeRequestDiffVersion { return op.version(req.Commit, mr) })
 	for _, comment := range req.Comments {
 		op.startDiscussion(comment.Body, positionOf(comment, version()))
 	}
@@ -125,14 +127,17 @@ func (c *Client) SubmitReview(ctx context.Context, req reviewkit.SubmitReviewReq
 }
 
 // version returns the newest of a merge request's diffs that ends at a commit.
-func (op *operation) version(commit string, isHead bool) (none gl.MergeRequestDiffVersion) {
+func (op *operation) version(commit string, mr gl.MergeRequest) (none gl.MergeRequestDiffVersion) {
+	if refs := mr.DiffRefs; refs.HeadSha == commit && refs.BaseSha != "" {
+		return gl.MergeRequestDiffVersion{BaseCommitSHA: refs.BaseSha, StartCommitSHA: refs.StartSha, HeadCommitSHA: commit}
+	}
 	for waits := 0; op.err == nil; waits++ {
 		for _, version := range list[gl.MergeRequestDiffVersion](op, op.item+"/versions", nil, wholeList) {
 			if version.HeadCommitSHA == commit && version.BaseCommitSHA != "" {
 				return version
 			}
 		}
-		op.require(isHead, reviewkit.ErrInvalid, "no version of its diff ends at "+commit)
+		op.require(mr.SHA == commit, reviewkit.ErrInvalid, "no version of its diff ends at "+commit)
 		if op.require(waits < diffWaits, reviewkit.ErrUnavailable, "GitLab has not made its diff yet; try again later"); op.err == nil {
 			op.keep(op.clock.Sleep(op.ctx, time.Second<<waits))
 		}

@@ -49,6 +49,8 @@ func (c *Client) Permission(ctx context.Context, req reviewkit.PermissionRequest
 	return reviewkit.PermissionNone, op.err
 }
 
+func isLockedOut(state string) bool { return state != "" && state != "active" }
+
 func (op *operation) permissionOf(user gl.User) reviewkit.Permission {
 	var member gl.ProjectMember
 	if _, err := op.try(http.MethodGet, fmt.Sprintf("%s/members/all/%d", op.project, user.ID), nil, &member); !isMissing(err) || says(err, "Project Not Found") {
@@ -56,7 +58,7 @@ func (op *operation) permissionOf(user gl.User) reviewkit.Permission {
 	}
 	// GitLab removes an expired member only when its daily job runs.
 	switch expired := member.ExpiresAt != nil && !op.clock.Now().Before(time.Time(*member.ExpiresAt)); {
-	case expired || user.State != "active" || member.State != "active" || member.AccessLevel < gl.GuestPermissions:
+	case expired || isLockedOut(user.State) || isLockedOut(member.State) || member.AccessLevel < gl.GuestPermissions:
 		return reviewkit.PermissionNone
 	case member.AccessLevel >= gl.OwnerPermissions:
 		return reviewkit.PermissionAdmin

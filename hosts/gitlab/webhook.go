@@ -3,16 +3,13 @@ package gitlab
 import (
 	"cmp"
 	"context"
-	"crypto/hmac"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -22,11 +19,8 @@ import (
 	"github.com/reviewkit/reviewkit/hosts/hostkit"
 )
 
-const (
-	// maxWebhookBytes holds the longest note and description, each of which comes twice.
-	maxWebhookBytes = 10 << 20
-	maxSignatureAge = 5 * time.Minute
-)
+// maxWebhookBytes holds the longest note and description, each of which comes twice.
+const maxWebhookBytes = 10 << 20
 
 // ReadWebhook verifies a delivery, and parses it as [ParseWebhook] does. The secret is the
 // webhook's secret token, or its signing token, which starts with "whsec_".
@@ -41,7 +35,7 @@ func ReadWebhook(r *http.Request, secret string) (reviewkit.Delivery, error) {
 	signed := signing && r.Header.Get("Webhook-Signature") != ""
 	wrong := reviewkit.Errorf(reviewkit.ErrUnauthorized,
 		"the webhook's token or signature is missing, wrong or old; make GITLAB_WEBHOOK_SECRET and the token in the webhook's settings the same")
-	if !signed && !isSame(r.Header.Get("X-Gitlab-Token"), secret) {
+	if !signed && !hostkit.IsSameSecret(r.Header.Get("X-Gitlab-Token"), secret) {
 		return reviewkit.Delivery{}, wrong
 	}
 	body, err := io.ReadAll(io.LimitReader(cmp.Or[io.ReadCloser](r.Body, http.NoBody), maxWebhookBytes+1))
@@ -51,7 +45,7 @@ func ReadWebhook(r *http.Request, secret string) (reviewkit.Delivery, error) {
 		return reviewkit.Delivery{}, reviewkit.Errorf(reviewkit.ErrTooLarge, "the webhook is over 10 MB")
 	case err != nil:
 		return reviewkit.Delivery{}, invalid("cannot read the webhook: %w; deliver it again", err)
-	case signed && !isSigned(r.Header, body, key):
+	case signed && !hostkit.HasStandardSignature(r.Header, body, key):
 		return reviewkit.Delivery{}, wrong
 	case event == "":
 		return reviewkit.Delivery{}, invalid("the webhook lacks X-Gitlab-Event; let that header through any proxy")
@@ -60,25 +54,6 @@ func ReadWebhook(r *http.Request, secret string) (reviewkit.Delivery, error) {
 	// On an older GitLab no header is the same on a redelivery, but the body is.
 	id := cmp.Or(r.Header.Get("Webhook-Id"), r.Header.Get("Idempotency-Key"), fmt.Sprintf("%x", sha256.Sum256(body)))
 	return reviewkit.Delivery{ID: id, Activity: activity, Event: event, Payload: body}, err
-}
-
-// isSame takes a time that shows neither the secret nor its length.
-func isSame(given, secret string) bool {
-	a, b := sha256.Sum256([]byte(given)), sha256.Sum256([]byte(secret))
-	return hmac.Equal(a[:], b[:])
-}
-
-func isSigned(header http.Header, body []byte, encodedKey string) bool {
-	key, keyErr := base64.StdEncoding.DecodeString(encodedKey)
-	sent, timeErr := strconv.ParseInt(header.Get("Webhook-Timestamp"), 10, 64)
-	if keyErr != nil || len(key) == 0 || timeErr != nil || time.Since(time.Unix(sent, 0)).Abs() > maxSignatureAge {
-		return false
-	}
-	mac := hmac.New(sha256.New, key)
-	mac.Write(fmt.Appendf(nil, "%s.%d.", header.Get("Webhook-Id"), sent))
-	mac.Write(body)
-	want := "v1," + base64.StdEncoding.EncodeToString(mac.Sum(nil))
-	return slices.ContainsFunc(strings.Fields(header.Get("Webhook-Signature")), func(given string) bool { return isSame(given, want) })
 }
 
 // payload has what is read of both events. The official types lack "internal", and cannot

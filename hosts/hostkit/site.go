@@ -58,3 +58,9 @@ func isHTTP(u *url.URL) bool { return (u.Scheme == "http" || u.Scheme == "https"
 func hostOf(u *url.URL) string {
 	return strings.TrimSuffix(strings.ToLower(u.Host), ":"+portOf(&url.URL{Scheme: u.Scheme}))
 }
+
+// QuoteAddress is [Quote] for an address, without the parts that can hold a token.
+func QuoteAddress(address string) string {
+	address, _, _ = strings.Cut(address[strings.LastIndex(address, "@")+1:], "?")
+	return Quote(address)
+}

@@ -52,6 +52,10 @@ func suggestionBlock(host reviewkit.Traits, finding reviewkit.Finding) string {
 	default:
 		return fmt.Sprintf("Suggested in place of lines %d–%d:\n\n%s", finding.StartLine, finding.Line, text.CodeBlock("", finding.Suggestion))
 	}
+	// A host with offsets runs no command in a plain fence.
+	if host.Suggestions == reviewkit.SuggestionsWithOffsets && !strings.Contains(finding.Suggestion, "```") {
+		return "```" + info + "\n" + strings.TrimSuffix(finding.Suggestion, "\n") + "\n```"
+	}
 	if text.HasSlashCommand(finding.Suggestion) {
 		info = "" // Such a block is indented, and a host might commit the indent.
 	}

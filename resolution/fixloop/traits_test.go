@@ -54,3 +54,38 @@ func TestNoSupersedingOfAChangeToTheRepositorysOwnCIFile(t *testing.T) {
 	_, err := engine.Resolve(t.Context(), otherHost{s.client, reviewkit.Traits{PullRequestNoun: "merge request"}}, s.req)
 	require.ErrorContains(t, err, "opens no merge request in its place because it changes ops/[main].yml")
 }
+
+// pushResolved is a host on which the first resolving of a thread was a push's.
+type pushResolved struct {
+	reviewkit.FixHost
+	reopened bool
+}
+
+func (h *pushResolved) Threads(ctx context.Context, req reviewkit.ConversationRequest) ([]reviewkit.Thread, error) {
+	threads, err := h.FixHost.Threads(ctx, req)
+	for i, thread := range threads {
+		threads[i].ResolvedByPush = thread.Resolved && !h.reopened
+	}
+	return threads, err
+}
+
+func (h *pushResolved) Resolve(ctx context.Context, req reviewkit.ResolveRequest) error {
+	h.reopened = h.reopened || req.Reopen
+	return h.FixHost.Resolve(ctx, req)
+}
+
+func TestFeedbackThatAPushResolvedIsStillFixed(t *testing.T) {
+	s := newShop(t, false, nil)
+	host, in := &pushResolved{FixHost: s.client}, reviewkit.ConversationRequest{Conversation: reviewkit.Conversation{Repo: s.repo.FullName, Number: s.pull.Number}}
+	threads, err := host.Threads(t.Context(), in)
+	require.NoError(t, err)
+	require.NoError(t, host.Resolve(t.Context(), reviewkit.ResolveRequest{Conversation: in.Conversation, ThreadID: threads[0].ID}))
+
+	result, err := s.engine(fixing(theFix())).Resolve(t.Context(), host, s.req)
+	require.NoError(t, err)
+	require.Len(t, result.Commits, 1)
+	threads, err = host.Threads(t.Context(), in)
+	require.NoError(t, err)
+	assert.True(t, threads[0].Resolved && !threads[0].ResolvedByPush, "the bot has taken the push's place")
+	assert.Contains(t, threads[0].Comments[1].Body, "Fixed in")
+}

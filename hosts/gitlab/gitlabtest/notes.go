@@ -3,7 +3,9 @@ package gitlabtest
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -21,13 +23,13 @@ type discussion struct {
 }
 
 type note struct {
-	id                         int
-	discussion                 *discussion
-	author, resolvedBy         *User
-	body                       string
-	system, resolvedByPush     bool
-	created, updated, resolved time.Time
-	awards                     []*award
+	id                           int
+	discussion                   *discussion
+	author, resolvedBy, editedBy *User
+	body                         string
+	system, resolvedByPush       bool
+	created, updated, resolved   time.Time
+	awards                       []*award
 }
 
 type award struct {
@@ -130,7 +132,9 @@ func (c *call) write(d *discussion, show func(*note) Object) reply {
 	if len(d.notes) > 0 && d.notes[0].isResolvable() && !d.isOpen() {
 		n.resolvedBy, n.resolved = c.user, c.now()
 	}
-	d.individual = d.individual && len(d.notes) == 0
+	if d.individual && len(d.notes) > 0 {
+		d.individual, d.notes[0].updated = false, c.now()
+	}
 	c.item.add(d, n)
 	n.announce(c.user, "create")
 	return created(show(n))
@@ -181,7 +185,7 @@ func (c *call) updateNote() reply {
 	if body == "" {
 		return otherwise
 	}
-	c.note.body, c.note.updated = body, c.now()
+	c.note.body, c.note.updated, c.note.editedBy = body, c.now(), c.user
 	c.note.announce(c.user, "update")
 	return ok(c.note.show())
 }
@@ -247,4 +251,26 @@ func (c *call) award() reply {
 	}
 	c.note.awards, c.note.updated = append(c.note.awards, given), c.now()
 	return created(given.show())
+}
+
+var editorQuery = regexp.MustCompile(`(\w+): note\(id: "gid://gitlab/Note/(\d+)"\) \{ lastEditedBy \{ id \} \}`)
+
+// graphQL answers one query: who last edited some notes.
+func (c *call) graphQL() reply {
+	if strings.Trim(editorQuery.ReplaceAllString(c.text("query"), ""), "{ }") != "" {
+		c.unknown = append(c.unknown, c.text("query"))
+		return ok(Object{"errors": []Object{{"message": "the query is unknown"}}})
+	}
+	data := Object{}
+	for _, match := range editorQuery.FindAllStringSubmatch(c.text("query"), -1) {
+		data[match[1]] = nil
+		for _, p := range c.projects {
+			for _, n := range where(p.notes, func(n *note) bool { return strconv.Itoa(n.id) == match[2] && n.discussion.isVisibleTo(c.user) }) {
+				if data[match[1]] = (Object{"lastEditedBy": nil}); n.editedBy != nil {
+					data[match[1]] = Object{"lastEditedBy": Object{"id": fmt.Sprint("gid://gitlab/User/", n.editedBy.ID)}}
+				}
+			}
+		}
+	}
+	return ok(Object{"data": data})
 }

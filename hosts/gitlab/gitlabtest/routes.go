@@ -22,6 +22,7 @@ type route struct {
 const paged = "page per_page "
 
 var routes = []route{
+	{"POST /api/graphql", "query!", (*call).graphQL},
 	{"GET user", "", (*call).currentUser},
 	{"GET users", paged + "username", (*call).listUsers},
 	{"GET users/:user", "", (*call).getUser},
@@ -147,7 +148,7 @@ func (c *call) route(body []byte) reply {
 		return refuse(http.StatusUnauthorized, "Unauthorized")
 	case c.user.opts.Blocked:
 		return refuse(http.StatusForbidden, "Forbidden - Your account has been blocked.")
-	case c.user.opts.ReadOnly && c.r.Method != http.MethodGet:
+	case c.user.opts.ReadOnly && c.r.Method != http.MethodGet && c.r.URL.Path != "/api/graphql":
 		return reply{http.StatusForbidden, Object{"error": "insufficient_scope", "scope": "api"}}
 	}
 	if problem := c.readParams(routes[i].params, body); problem != "" {

@@ -2,7 +2,7 @@
 //
 // It was written from GitLab's documents and source, and has never been compared with a
 // live server. It refuses routes and parameters that it does not know, where GitLab would
-// serve or ignore them. It knows no protected branches, drafts of notes or GraphQL.
+// serve or ignore them. It knows no protected branches or drafts of notes, and one GraphQL query.
 //
 // People act on it as they do on GitLab: through the API ([User.Do]) and git
 // ([Project.GitURL], [Project.Commit]).
@@ -152,7 +152,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	if !strings.HasPrefix(r.URL.Path, "/api/v4/") {
+	if !strings.HasPrefix(r.URL.Path, "/api/") {
 		s.serveGit(w, r, body)
 		return
 	}

@@ -76,7 +76,7 @@ func (a *app) noticeNoSecrets(d delivery, format render.Format) error {
 		reason += ". No earlier summary or approval covers the new commits"
 	}
 	notice := "::notice title=reviewkit::No job was run: " + reason + "."
-	report := render.Event{Conversation: d.Conversation, Reason: reason}
+	report := render.Event{Host: d.host.Traits, Conversation: d.Conversation, Reason: reason}
 	a.appendSummary(report.Summary())
 	if format == render.FormatJSON {
 		fmt.Fprintln(a.unfiltered.Stderr, notice)

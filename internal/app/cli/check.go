@@ -79,7 +79,7 @@ func (a *app) runCheck(ctx context.Context, ref string, flags checkFlags) (rende
 	defer a.closeJob(j)
 
 	if !j.config.Resolution.Enabled {
-		report := render.Check{Result: resolution.Result{PullRequest: j.pull.PullRequest}, Disabled: true, Config: j.config.Source}
+		report := render.Check{Host: j.pull.host.Traits, Result: resolution.Result{PullRequest: j.pull.PullRequest}, Disabled: true, Config: j.config.Source}
 		return redact.Value(a.redactor, report), nil
 	}
 	draft, err := j.runner.Check(ctx, j.pull.PullRequest, "")
@@ -88,6 +88,6 @@ func (a *app) runCheck(ctx context.Context, ref string, flags checkFlags) (rende
 	}
 	outcome, publication := j.finish(ctx, draft, flags.post)
 	report := render.Check{Result: *outcome.Check, Publication: publication}
-	report.Models, report.Config = a.sources(j)
+	report.Host, report.Models, report.Config = a.sources(j)
 	return report, err
 }

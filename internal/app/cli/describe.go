@@ -82,7 +82,7 @@ func (a *app) runDescribe(ctx context.Context, flags describeFlags) (report rend
 		return report, usageError(err)
 	}
 	report.Result, report.PullRequest = *result, redact.Value(a.redactor, j.pullRequest())
-	report.Models, report.Config = a.sources(j)
+	report.Host, report.Models, report.Config = a.sources(j)
 	if err == nil && flags.post && result.Description != "" {
 		j.progress.show(0, "Posting to "+j.pull.String())
 		err = j.runner.PostDescription(ctx, j.pull.Conversation, *result)

@@ -88,7 +88,7 @@ func (a *app) event(ctx context.Context, flags eventFlags) error {
 		return err
 	}
 	report := render.Event{
-		Host: d.host.Traits.Name, Conversation: d.Conversation, Job: string(outcome.Job.Kind), Reason: outcome.Job.Reason,
+		Host: d.host.Traits, Conversation: d.Conversation, Job: string(outcome.Job.Kind), Reason: outcome.Job.Reason,
 		Shadow: !flags.post || !a.isLive(), Markdown: outcome.Markdown, Usage: outcome.Usage,
 	}
 	if err != nil {

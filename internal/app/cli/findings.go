@@ -99,7 +99,7 @@ func (a *app) readFindings(ctx context.Context, ref string, flags findingsFlags)
 	}
 	slices.SortStableFunc(accounts, func(a, b ledger.Account) int { return roles[a.User].Compare(roles[b.User]) })
 
-	report.PullRequest = new(redact.Value(a.redactor, p.PullRequest))
+	report.Host, report.PullRequest = p.host.Traits, new(redact.Value(a.redactor, p.PullRequest))
 	// Anyone may have written it, and it is no part of the findings.
 	report.PullRequest.Description = ""
 	var repo *workspace.Repository

@@ -46,10 +46,10 @@ func TestAMergeRequestIsReviewedCheckedCountedAndAskedAbout(t *testing.T) {
 	assert.Contains(t, succeeds("findings", "acme/web/shop!1").stdout, "Posted by reviewkit (writer)")
 
 	project.Commit(alice, "cart", files{"cart.go": strings.Replace(cartSource, faultyLine, mendedLine, 1)})
-	assert.Contains(t, succeeds("check", "acme/web/shop!1", "--post").stdout, "1 finding closed")
+	assert.Regexp(t, `(?s)acme/web/shop!1 at.*1 finding closed`, succeeds("check", "acme/web/shop!1", "--post").stdout)
 	assert.Contains(t, succeeds("stats", server.URL+"/acme/web/shop").stdout, "1 fixed")
 
 	alice.Do("POST", project.API+"/merge_requests/1/notes", gitlabtest.Object{"body": "@reviewkit what does this do?"})
 	asked := server.Deliveries()[len(server.Deliveries())-1]
-	assert.Contains(t, succeeds("event", "--post", "--event", asked.Event, "--payload", u.savePayload(asked.Payload)).stdout, "It adds prices.")
+	assert.Regexp(t, `(?s)^acme/web/shop!1: .*It adds prices`, succeeds("event", "--post", "--event", asked.Event, "--payload", u.savePayload(asked.Payload)).stdout)
 }

@@ -1,13 +1,13 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/hosts/hostkit"
@@ -26,25 +26,13 @@ type codeHost struct {
 
 func (h codeHost) isGitHub() bool { return h.Key == hosts.GitHub }
 
-// hostEnv is the environment with GitLab's address filled in from glab's setting or
-// from GitLab CI, whose token would otherwise go to gitlab.com.
-func (a *app) hostEnv(name string) string {
-	value := strings.TrimSpace(a.env.Getenv(name))
-	if name != "GITLAB_SERVER_URL" || value != "" {
-		return value
-	}
-	value = cmp.Or(a.hostEnv("GITLAB_HOST"), a.hostEnv("CI_SERVER_URL"))
-	if value != "" && !strings.Contains(value, "://") {
-		return "https://" + value
-	}
-	return value
-}
+func (a *app) hostEnv(name string) string { return strings.TrimSpace(a.env.Getenv(name)) }
 
 // codeHosts returns every kind of host, GitHub first.
 func (a *app) codeHosts() []codeHost {
 	var all []codeHost
 	for _, kind := range hosts.All() {
-		h := codeHost{Host: kind, setUp: kind.HasCredential(a.hostEnv) || a.hostEnv(kind.URLVariable) != ""}
+		h := codeHost{Host: kind, setUp: kind.HasCredential(a.hostEnv) || kind.HasAddress(a.hostEnv)}
 		h.site, h.siteErr = kind.Site(a.hostEnv)
 		all = append(all, h)
 	}
@@ -103,7 +91,7 @@ func (a *app) hostAt(address string) (codeHost, error) {
 	if len(found) == 1 {
 		return found[0], nil
 	} else if len(found) > 1 {
-		return codeHost{}, ambiguous(printable(address), found)
+		return codeHost{}, ambiguous(hostkit.QuoteAddress(address), found)
 	}
 	var (
 		settings []string
@@ -115,13 +103,7 @@ func (a *app) hostAt(address string) (codeHost, error) {
 		}
 	}
 	return codeHost{}, errors.Join(reviewkit.Errorf(reviewkit.ErrInvalid, "%q is on no code host that is set up: set %s",
-		printable(address), strings.Join(settings, ", or ")), broken)
-}
-
-// printable leaves out the parts of an address that can hold a token.
-func printable(address string) string {
-	address, _, _ = strings.Cut(address[strings.LastIndex(address, "@")+1:], "?")
-	return hostkit.Quote(address)
+		hostkit.QuoteAddress(address), strings.Join(settings, ", or ")), broken)
 }
 
 func ambiguous(name string, candidates []codeHost) error {
@@ -142,28 +124,41 @@ func (a *app) hostOf(ctx context.Context, name, dir string) (codeHost, error) {
 	_, remote, _ := remoteOfClone(ctx, dir)
 	ofClone := a.hostsAt(remote)
 
-	host, err := a.hostForName(ctx, name, ofClone)
-	isClones := slices.ContainsFunc(ofClone, func(h codeHost) bool { return h.Key == host.Key })
-	repo, _, _ := strings.Cut(strings.ReplaceAll(name, "!", "#"), "#")
-	if err != nil || host.isGitHub() || isClones || !strings.HasSuffix(strings.TrimSuffix(remote, ".git"), repo) {
+	repo, _, _ := strings.Cut(strings.ToLower(strings.ReplaceAll(name, "!", "#")), "#")
+	isRepo := func(path string) bool { return strings.TrimSuffix(strings.ToLower(path), ".git") == repo }
+	namesClone := slices.ContainsFunc(ofClone, func(h codeHost) bool {
+		path, _ := h.path(remote)
+		return isRepo(path)
+	})
+
+	host, err := a.hostForName(ctx, name, ofClone, namesClone)
+	if err != nil || host.isGitHub() || slices.ContainsFunc(ofClone, func(h codeHost) bool { return h.Key == host.Key }) {
 		return host, err
 	}
-	// The name means this clone's repository, and one of that name on another host is not it.
+	// In a clone from an unknown host, a token with no address is likely that host's.
+	mayBeClones := remote != "" && len(ofClone) == 0 && host.HasCredential(a.hostEnv) && !host.HasAddress(a.hostEnv)
+	if !mayBeClones && !strings.HasSuffix(strings.TrimSuffix(strings.ToLower(remote), ".git"), repo) {
+		return host, nil
+	}
+	// A name that means this clone's repository does not mean one on another host.
 	return codeHost{}, reviewkit.Errorf(reviewkit.ErrInvalid, "this clone is from %q, which is not the %s that is set up: "+
-		"set the address and the token of its host, or give a URL", printable(remote), host.Traits.Name)
+		"set the address and the token of its host, or give a URL", hostkit.QuoteAddress(remote), host.Traits.Name)
 }
 
-func (a *app) hostForName(ctx context.Context, name string, ofClone []codeHost) (codeHost, error) {
+func (a *app) hostForName(ctx context.Context, name string, ofClone []codeHost, namesClone bool) (codeHost, error) {
 	gitHub, gitLab := a.codeHost(hosts.GitHub), a.codeHost(hosts.GitLab)
 	others := slices.DeleteFunc(a.codeHosts(), func(h codeHost) bool { return h.isGitHub() || !h.setUp })
+	hasGitHub := sync.OnceValue(func() bool { return gitHub.setUp || gitHub.siteErr == nil && a.loadSavedToken(ctx) == nil })
 	switch {
 	case strings.Contains(name, "!"), strings.Count(name, "/") > 1 && gitLab.setUp:
 		return gitLab, nil
+	case len(others) == 0, !namesClone && hasGitHub():
+		return gitHub, nil
 	case len(ofClone) > 1:
 		return codeHost{}, ambiguous(hostkit.Quote(name), ofClone)
 	case len(ofClone) == 1 && (ofClone[0].setUp || ofClone[0].isGitHub()):
 		return ofClone[0], nil
-	case gitHub.setUp || len(others) == 0 || gitHub.siteErr == nil && a.loadSavedToken(ctx) == nil:
+	case hasGitHub():
 		return gitHub, nil
 	case len(others) == 1:
 		return others[0], nil

@@ -100,7 +100,11 @@ func TestTheHostFollowsFromTheNameTheCloneAndTheEnvironment(t *testing.T) {
 	for _, c := range []struct{ setUp, remote, ref, asks, refuses string }{
 		{setUp: allHosts, remote: "$GITEA/acme/shop.git", ref: "7", asks: "GITEA"},
 		{setUp: allHosts, remote: "$GITLAB/acme/web/shop.git", ref: "!7", asks: "GITLAB"},
-		{setUp: allHosts, remote: "$GITEA/acme/other.git", ref: "acme/shop#7", asks: "GITEA"},
+		{setUp: allHosts, remote: "$GITEA/acme/other.git", ref: "acme/shop#7", asks: "GITHUB"},
+		{setUp: allHosts, remote: "$GITLAB/top/acme/shop.git", ref: "acme/shop#7", asks: "GITHUB"},
+		{setUp: allHosts, remote: "git@127.0.0.1:acme/other.git", ref: "acme/shop#7", asks: "GITHUB"},
+		{setUp: allHosts, remote: "$GITEA/Acme/shop.git", ref: "acme/shop#7", asks: "GITEA"},
+		{setUp: "GITEA GITLAB", remote: "$GITEA/acme/other.git", ref: "acme/shop#7", asks: "GITEA"},
 		{setUp: allHosts, remote: "$GITEA/acme/other.git", ref: "acme/shop!7", asks: "GITLAB"},
 		{setUp: allHosts, ref: "acme/shop#7", asks: "GITHUB"},
 		{setUp: allHosts, ref: "acme/web/shop#7", asks: "GITLAB"},

@@ -77,9 +77,12 @@ func (j *job) finish(ctx context.Context, draft *runner.Draft, post bool) (runne
 	return outcome, publication
 }
 
-// sources names the models that a job called, and the config that it used.
-func (a *app) sources(j *job) (models []string, config string) {
-	return redact.Value(a.redactor, j.models.calledNames()), a.redact(j.config.Source)
+// sources names a job's host, the models that it called, and the config that it used.
+func (a *app) sources(j *job) (host reviewkit.Traits, models []string, config string) {
+	if j.pull != nil {
+		host = j.pull.host.Traits
+	}
+	return host, redact.Value(a.redactor, j.models.calledNames()), a.redact(j.config.Source)
 }
 
 // errorAfterReport returns the error that ends a command after its report: why

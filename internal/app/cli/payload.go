@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/hosts/hostkit"
 	"github.com/reviewkit/reviewkit/internal/app/hosts"
 )
 
@@ -107,5 +108,5 @@ func (a *app) checkSender(d delivery) error {
 		return nil
 	}
 	return reviewkit.Errorf(reviewkit.ErrInvalid, "the payload is from %q, a %s server that is not set up: set %s and %s",
-		printable(d.page), d.host.Traits.Name, d.host.URLVariable, d.host.TokenVariable)
+		hostkit.QuoteAddress(d.page), d.host.Traits.Name, d.host.URLVariable, d.host.TokenVariable)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/hosts/hostkit"
 	"github.com/reviewkit/reviewkit/internal/app/hosts"
 )
 
@@ -119,7 +120,7 @@ func repoOn(host codeHost, client hosts.Client, name string) (string, error) {
 		return client.RepoOf(name)
 	}
 	if _, err := client.ParseRef(name + host.Traits.PullRequestSign + "1"); err != nil {
-		return "", reviewkit.Errorf(reviewkit.ErrInvalid, "%q is not a repository's name; write it as owner/repo, or give its URL", printable(name))
+		return "", reviewkit.Errorf(reviewkit.ErrInvalid, "%q is not a repository's name; write it as owner/repo, or give its URL", hostkit.QuoteAddress(name))
 	}
 	return name, nil
 }

@@ -74,7 +74,7 @@ func (a *app) runResolve(ctx context.Context, flags resolveFlags) (report render
 		return report, err
 	}
 	report.Result, report.PullRequest = *outcome.Resolve, redact.Value(a.redactor, req.PullRequest)
-	report.Models, report.Config = a.sources(j)
+	report.Host, report.Models, report.Config = a.sources(j)
 	return report, err
 }
 

@@ -69,7 +69,7 @@ func (a *app) reviewOnce(ctx context.Context, j *job, flags reviewFlags, lint li
 
 	draft, err := j.runner.Review(ctx, req)
 	// An incomplete review always has an error.
-	if models, _ := a.sources(j); err == nil && len(models) > 0 {
+	if _, models, _ := a.sources(j); err == nil && len(models) > 0 {
 		if err := saved.Save(folder, key, savedReview{Draft: *draft.Store(nil), Models: models}); err != nil {
 			j.progress.stop()
 			a.warn(fmt.Errorf("the review could not be kept, so the next run pays for it again: %w", err))

@@ -140,7 +140,7 @@ func (a *app) runReview(ctx context.Context, flags reviewFlags) (render.Review, 
 	if reused && report.Check != nil {
 		report.Check.Usage = reviewkit.Usage{}
 	}
-	report.Models, report.Config = a.sources(j)
+	report.Host, report.Models, report.Config = a.sources(j)
 	if flags.format == render.FormatJSON {
 		a.hashSuggestions(ctx, j, &report)
 	}

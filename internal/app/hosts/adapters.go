@@ -75,7 +75,11 @@ func gitLabHost() Host {
 		eventHeaders: []string{"X-Gitlab-Event"},
 		ReadWebhook:  gitlab.ReadWebhook, ParseWebhook: gitlab.ParseWebhook,
 		Site: func(getenv func(string) string) (hostkit.Site, error) {
-			return hostkit.ParseSite("GITLAB_SERVER_URL", cmp.Or(read(getenv, "GITLAB_SERVER_URL"), "https://gitlab.com"))
+			opts, err := gitlab.OptionsFromEnv(getenv)
+			if err != nil {
+				return hostkit.Site{}, err
+			}
+			return hostkit.ParseSite("GITLAB_SERVER_URL", cmp.Or(opts.ServerURL, "https://gitlab.com"))
 		},
 		Connect: func(getenv func(string) string, o Options) (Client, error) {
 			opts, err := gitlab.OptionsFromEnv(getenv)

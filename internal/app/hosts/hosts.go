@@ -11,6 +11,7 @@ import (
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/bot/assembly"
 	"github.com/reviewkit/reviewkit/ghclient"
+	"github.com/reviewkit/reviewkit/hosts/gitlab"
 	"github.com/reviewkit/reviewkit/hosts/hostkit"
 	"github.com/reviewkit/reviewkit/internal/app/setup"
 )
@@ -100,6 +101,15 @@ func Find(key string) (Host, bool) {
 func (h Host) HasCredential(getenv func(string) string) bool {
 	isSet := func(name string) bool { return read(getenv, name) != "" }
 	return isSet(h.TokenVariable) || slices.ContainsFunc(h.otherCredentials, isSet)
+}
+
+// HasAddress reports whether the environment says where the host is, well or badly.
+func (h Host) HasAddress(getenv func(string) string) bool {
+	if h.Key == GitLab {
+		opts, err := gitlab.OptionsFromEnv(getenv)
+		return err != nil || opts.ServerURL != ""
+	}
+	return read(getenv, h.URLVariable) != ""
 }
 
 // SenderOf returns the key of the host that a delivery claims to be from. Gitea sends

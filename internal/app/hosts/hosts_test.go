@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/reviewkit/reviewkit/internal/app/hosts"
 )
@@ -22,5 +23,18 @@ func TestADeliveryIsGitHubsOnlyIfItIsNoOthers(t *testing.T) {
 			header.Set(name, "push")
 		}
 		assert.Equal(t, want, hosts.SenderOf(header), names)
+	}
+}
+
+func TestGitLabsTokenGoesWhereTheEnvironmentSaysInEveryProgram(t *testing.T) {
+	gitLab, _ := hosts.Find(hosts.GitLab)
+	for _, variable := range []string{"GITLAB_SERVER_URL", "GITLAB_HOST", "CI_SERVER_URL"} {
+		env := map[string]string{variable: "https://git.test", "GITLAB_TOKEN": "dummy"}
+		getenv := func(name string) string { return env[name] }
+		client, err := gitLab.Connect(getenv, hosts.Options{})
+		require.NoError(t, err)
+		_, err = client.RepoOf("https://git.test/acme/shop.git")
+		require.NoError(t, err, variable)
+		assert.True(t, gitLab.HasAddress(getenv))
 	}
 }

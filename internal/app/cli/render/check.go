@@ -14,6 +14,8 @@ const checkDisabled = "Nothing was checked: resolution.enabled is false"
 // Check is the result of a resolution check, with what it was run with.
 type Check struct {
 	resolution.Result
+	// Host says how the pull request is named.
+	Host reviewkit.Traits `json:"-"`
 	// Disabled is set if the configuration turns the check off.
 	Disabled bool `json:"disabled,omitempty"`
 	// Models, Config and Publication are as for a [Review].
@@ -57,7 +59,7 @@ func (c Check) facts() []fact {
 	if c.PullRequest.Conversation.Number == 0 {
 		return run
 	}
-	facts := append([]fact{pullFact(c.PullRequest, c.PullRequest.Change.Head)}, run...)
+	facts := append([]fact{pullFact(c.Host, c.PullRequest, c.PullRequest.Change.Head)}, run...)
 	if c.Disabled {
 		return facts
 	}

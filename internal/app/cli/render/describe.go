@@ -10,6 +10,8 @@ import (
 // Description is the description of a change, with what it was written with.
 type Description struct {
 	describe.Result
+	// Host says how the pull request is named.
+	Host        reviewkit.Traits       `json:"-"`
 	PullRequest *reviewkit.PullRequest `json:"pullRequest,omitempty"`
 	Posted      bool                   `json:"posted"`
 	// Error says why it was not written, or not posted.
@@ -48,7 +50,7 @@ func (d Description) text(style Style) string {
 		} else if d.Error != "" {
 			posted = "POSTING FAILED"
 		}
-		facts = append(facts, pullFact(*pr, d.Change.Head), fact{label: "Posted", value: posted})
+		facts = append(facts, pullFact(d.Host, *pr, d.Change.Head), fact{label: "Posted", value: posted})
 	}
 	p.facts(facts)
 	return p.out.String()

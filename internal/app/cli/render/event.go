@@ -11,8 +11,7 @@ import (
 
 // Event is the result of handling a webhook. Its text holds no secret.
 type Event struct {
-	// Host is the name of the code host, such as "GitHub".
-	Host         string                 `json:"-"`
+	Host         reviewkit.Traits       `json:"-"`
 	Conversation reviewkit.Conversation `json:"conversation,omitzero"`
 	// Job is the kind of job that ran. If none did, Reason says why.
 	Job    string `json:"job"`
@@ -51,15 +50,16 @@ func (e Event) Summary() string {
 }
 
 func (e Event) headline() string {
+	name := e.Host.FullReference(e.Conversation)
 	switch {
 	case e.Job == "" && e.Error != "":
-		return fmt.Sprintf("%s: the event could not be handled.", e.Conversation)
+		return fmt.Sprintf("%s: the event could not be handled.", name)
 	case e.Job == "":
-		return fmt.Sprintf("%s: no job: %s.", e.Conversation, e.Reason)
+		return fmt.Sprintf("%s: no job: %s.", name, e.Reason)
 	case e.Error != "":
-		return fmt.Sprintf("%s: the %s job did not finish.", e.Conversation, e.Job)
+		return fmt.Sprintf("%s: the %s job did not finish.", name, e.Job)
 	}
-	return fmt.Sprintf("%s: the %s job is done.", e.Conversation, e.Job)
+	return fmt.Sprintf("%s: the %s job is done.", name, e.Job)
 }
 
 func (e Event) footer() string {
@@ -68,7 +68,7 @@ func (e Event) footer() string {
 		parts = append(parts, text.Count(e.Usage.Calls, "model call")+", "+text.Count(e.Usage.Tokens(), "token")+", "+e.Usage.Cost.String()+".")
 	}
 	if e.Shadow {
-		parts = append(parts, "Nothing was written to "+e.Host+".")
+		parts = append(parts, "Nothing was written to "+e.Host.Name+".")
 	}
 	return strings.Join(parts, " ")
 }

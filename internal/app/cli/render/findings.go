@@ -54,7 +54,9 @@ type PostedFinding struct {
 
 // Findings are the open findings on a pull request, account by account.
 type Findings struct {
-	Findings []PostedFinding `json:"findings"`
+	// Host says how the pull request is named.
+	Host     reviewkit.Traits `json:"-"`
+	Findings []PostedFinding  `json:"findings"`
 	// HeadReviewed is set if an account has no caveat, and a role that not anyone could have.
 	HeadReviewed bool                   `json:"headReviewed"`
 	Accounts     []Account              `json:"accounts"`
@@ -88,7 +90,7 @@ func (f Findings) verdict() string {
 }
 
 func (f Findings) facts() []fact {
-	facts := []fact{pullFact(*f.PullRequest, f.PullRequest.Change.Head)}
+	facts := []fact{pullFact(f.Host, *f.PullRequest, f.PullRequest.Change.Head)}
 	for _, account := range f.Accounts {
 		parts := []string{accountName(account.Login, account.Role)}
 		if account.Reviewed != "" {

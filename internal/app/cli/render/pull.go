@@ -32,7 +32,7 @@ func (r Review) pullFacts() []fact {
 	if r.PullRequest == nil {
 		return nil
 	}
-	facts := []fact{pullFact(*r.PullRequest, r.Change.Head)}
+	facts := []fact{pullFact(r.Host, *r.PullRequest, r.Change.Head)}
 	if r.Since != "" {
 		facts = append(facts, fact{label: "Since", value: ledger.ShortSHA(r.Since) + " (--full reads it all again)"})
 	}
@@ -42,8 +42,8 @@ func (r Review) pullFacts() []fact {
 	return facts
 }
 
-func pullFact(pr reviewkit.PullRequest, head string) fact {
-	return fact{label: "PR", value: pr.Conversation.String() + " at " + ledger.ShortSHA(head), url: pr.URL}
+func pullFact(host reviewkit.Traits, pr reviewkit.PullRequest, head string) fact {
+	return fact{label: "PR", value: host.FullReference(pr.Conversation) + " at " + ledger.ShortSHA(head), url: pr.URL}
 }
 
 // states counts the findings, as in "1 new, 2 open from earlier, 1 fixed".

@@ -15,6 +15,8 @@ import (
 // Resolve is the result of the resolve loop, with what it was run with.
 type Resolve struct {
 	fixloop.Result
+	// Host says how the pull request is named.
+	Host reviewkit.Traits `json:"-"`
 	// PullRequest is nil for a local branch.
 	PullRequest *reviewkit.PullRequest `json:"pullRequest,omitempty"`
 	// Uncommitted is set if the working tree has work that the loop did not look at.
@@ -63,7 +65,7 @@ func (r Resolve) verdict() string {
 	case r.PullRequest == nil:
 		return "Resolved: made " + commits + " on the branch"
 	case r.Superseding != nil:
-		return "Resolved: the fork cannot be pushed to, so the fixes are in " + r.Superseding.Conversation.String()
+		return "Resolved: the fork cannot be pushed to, so the fixes are in " + r.Host.FullReference(r.Superseding.Conversation)
 	}
 	return "Resolved: pushed " + commits
 }
@@ -71,10 +73,10 @@ func (r Resolve) verdict() string {
 func (r Resolve) facts() []fact {
 	var facts []fact
 	if r.PullRequest != nil {
-		facts = append(facts, pullFact(*r.PullRequest, cmp.Or(r.Change.Head, r.PullRequest.Change.Head)))
+		facts = append(facts, pullFact(r.Host, *r.PullRequest, cmp.Or(r.Change.Head, r.PullRequest.Change.Head)))
 	}
 	if r.Superseding != nil {
-		facts = append(facts, fact{label: "New PR", value: r.Superseding.Conversation.String(), url: r.Superseding.URL})
+		facts = append(facts, fact{label: "New PR", value: r.Host.FullReference(r.Superseding.Conversation), url: r.Superseding.URL})
 	}
 	if r.Uncommitted {
 		facts = append(facts, fact{label: "Left", value: "uncommitted work, which was neither reviewed nor committed"})

@@ -10,6 +10,8 @@ import (
 // Review is the result of a review, with what it was run with.
 type Review struct {
 	review.Result
+	// Host says how the pull request is named.
+	Host reviewkit.Traits `json:"-"`
 	// Check is nil unless earlier findings were to be checked. Usage includes its own.
 	Check *resolution.Result `json:"check,omitempty"`
 	// Models names the models that were called.
