@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -143,4 +144,19 @@ func TestADryRunOfAPullRequestIsPostedWithoutPayingAgain(t *testing.T) {
 	posted := review(false, "posting", "--post")
 	assert.Equal(t, 1, posted.Publication.Comments)
 	assert.Equal(t, 1, m.resolvedThreads())
+}
+
+func TestThePreCommitHooksFailOnAStagedFinding(t *testing.T) {
+	skipIfShort(t)
+	t.Parallel()
+	hooks, err := os.ReadFile("../../../.pre-commit-hooks.yaml")
+	require.NoError(t, err)
+	entries := regexp.MustCompile(`(?m)^  entry: \S+ (.*)$`).FindAllStringSubmatch(string(hooks), -1)
+	require.Len(t, entries, 2)
+	require.Equal(t, entries[0][1], entries[1][1])
+
+	u := newUser(t, answers(oneFinding))
+	assert.Equal(t, 0, u.inRepo(entries[0][1]).code)
+	u.repo.Git("add", ".")
+	assert.Equal(t, 1, u.inRepo(entries[0][1]).code)
 }
