@@ -132,6 +132,7 @@ func ParseWebhook(event string, payload []byte) (none reviewkit.Activity, _ erro
 
 // ExpandActivity implements [reviewkit.ActivityExpander]. It finds the thread of a reply, the
 // comments of a review, and the labels that changed. What has been deleted since gives no activity.
+// Nor do the code comments of a review that this package wrote for the account: placing them takes a whole read.
 func (c *Client) ExpandActivity(ctx context.Context, activity reviewkit.Activity) ([]reviewkit.Activity, error) {
 	op := c.on(ctx, "find out what happened on", activity.Conversation)
 	action, reviews, at := "", 0, int64(0)
@@ -189,10 +190,11 @@ func (op *operation) expandReview(activity reviewkit.Activity, nth int, at time.
 	if activity.Comment = op.reviewOf(review).Comment; !isSilent(review) {
 		activities = append(activities, activity)
 	}
-	if review.CodeCommentsCount == 0 {
+	// Later replies from the browser join the review, but have webhooks of their own.
+	byHand := func(c *sdk.PullReviewComment) bool { return c.ID < headingOf(review) && noteOf(c.Body) == "" }
+	if review.CodeCommentsCount == 0 || op.isMine(review.Reviewer) && !slices.ContainsFunc(op.listCodeComments(review.ID).in(op), byHand) {
 		return activities
 	}
-	// Later replies from the browser join the review, but have webhooks of their own.
 	return append(activities, op.inThreads(activity, reviews, func(number, in int64) bool { return in == review.ID && number < headingOf(review) })...)
 }
 

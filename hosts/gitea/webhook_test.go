@@ -98,6 +98,7 @@ func TestEachCommentIsOneActivityHoweverLateItIsExpanded(t *testing.T) {
 	require.NoError(t, p.bot.Dismiss(t.Context(), reviewkit.DismissRequest{Conversation: in, ReviewID: approval.ID}))
 	browser.SubmitReview(t, p.pr, "")
 	browser.Resolve(t, in, root, false)
+	p.submitByAPI(p.repo.Bot, sdk.ReviewStateComment, "", 12, "by hand")
 	require.NoError(t, p.bot.Edit(t.Context(), reviewkit.EditRequest{Conversation: in, CommentID: p.threads()[1].Comments[1].ID, Body: "put in their mouth"}))
 
 	roots := map[string]string{}
@@ -105,14 +106,14 @@ func TestEachCommentIsOneActivityHoweverLateItIsExpanded(t *testing.T) {
 		roots[thread.ID] = thread.Comments[0].Body
 	}
 	var got []string
-	for _, a := range slices.DeleteFunc(p.expand(await(10)), func(a reviewkit.Activity) bool { return a.Kind == reviewkit.ActivityOpened }) {
+	for _, a := range slices.DeleteFunc(p.expand(await(11)), func(a reviewkit.Activity) bool { return a.Kind == reviewkit.ActivityOpened }) {
 		assert.Equal(t, a.Actor, a.Comment.Author)
 		assert.Equal(t, a.Actor.Login == p.repo.Bot.Login, a.Comment.Mine)
 		got = append(got, strings.TrimSpace(fmt.Sprintf("%s: %s in %s", a.Surface, a.Comment.Body, roots[a.ReplyTo])))
 	}
 	assert.ElementsMatch(t, []string{
-		"review-body: A review. in", "review-comment: finding in finding", "review-comment: from the browser in finding",
+		"review-body: A review. in", "review-comment: from the browser in finding",
 		"review-comment: by API in finding", "review-comment: alike in alike", "review-body: No. in", "review-comment: rejected in rejected",
-		"review-comment: the bot's reply in finding", "pr-comment: the bot's comment in", "review-comment: started early in started early",
+		"review-comment: by hand in by hand", "pr-comment: the bot's comment in", "review-comment: started early in started early",
 	}, got)
 }
