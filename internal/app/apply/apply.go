@@ -32,10 +32,10 @@ func Parse(content []byte) (Review, error) {
 	var review Review
 	err := json.Unmarshal([]byte(strings.TrimPrefix(string(content), bom)), &review)
 	if err == nil && (review.Status == "" || review.Findings == nil) {
-		err = errors.New("it lacks a status or findings")
+		err = errors.New("`status` or `findings` is missing")
 	}
 	if err != nil {
-		return Review{}, reviewkit.Errorf(reviewkit.ErrInvalid, "not the output of `reviewkit review --format json`: %w", err)
+		return Review{}, reviewkit.Errorf(reviewkit.ErrInvalid, "it is not the output of `reviewkit review --format json`: %w", err)
 	}
 	return review, nil
 }

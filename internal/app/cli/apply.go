@@ -50,7 +50,7 @@ Exit codes:
   3  a chosen suggestion was skipped`,
 		Example: `  reviewkit review --format json > ../review.json
   reviewkit apply ../review.json --dry-run
-  reviewkit apply ../review.json --id 3f9c2a71b0 --format json`,
+  reviewkit apply ../review.json --id 4f237de1e09f --format json`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return reviewkit.Errorf(reviewkit.ErrInvalid, "name one file with a review's JSON, or - for standard input")
@@ -70,7 +70,7 @@ Exit codes:
 func (a *app) apply(ctx context.Context, name string, flags applyFlags) error {
 	review, err := a.readReview(name)
 	if err != nil {
-		return usageError(fmt.Errorf("%s: %w", name, err))
+		return usageError(fmt.Errorf("cannot read the review: %w", err))
 	}
 	repo, err := workspace.Open(ctx, cmp.Or(flags.repo, "."), workspace.Options{})
 	if err != nil {

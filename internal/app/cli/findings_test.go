@@ -75,6 +75,14 @@ func TestFindingsAreListedWhoeverPostedThem(t *testing.T) {
 	assert.Contains(t, out.stdout, `"headReviewed": false`)
 }
 
+func TestNoFindingsAfterAFailedReviewIsNoAllClear(t *testing.T) {
+	skipIfShort(t)
+	t.Parallel()
+	m := newMaintainer(t, refusesTheRequest, nil)
+	require.Equal(t, 3, m.review("--post").code)
+	assert.Regexp(t, `(?s)NOT AN ALL-CLEAR.*alice \(writer\).*The review failed`, m.findings(m.ref).stdout)
+}
+
 func TestAForgedMarkerSpeaksOnlyForItsOwnAccount(t *testing.T) {
 	skipIfShort(t)
 	t.Parallel()

@@ -84,9 +84,9 @@ func (f Findings) verdict() string {
 	case len(f.Accounts) == 0:
 		return "NOT REVIEWED: no review was found, so this is not an all-clear"
 	case len(f.Findings) == 0:
-		return "NOT AN ALL-CLEAR: nothing is open, but no known account vouches for all of the head"
+		return "NOT AN ALL-CLEAR: nothing is open, but no complete review of the head is confirmed"
 	}
-	return listed + "; there may be more, since no known account vouches for all of the head"
+	return listed + "; there may be more, since no complete review of the head is confirmed"
 }
 
 func (f Findings) facts() []fact {
