@@ -103,7 +103,7 @@ func Run(ctx context.Context, review Review, opts Options) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	defer tree.root.Close()
+	defer func() { _ = tree.root.Close() }()
 
 	result := Result{DryRun: opts.DryRun, Applied: []Item{}, Skipped: []Item{}}
 	for _, group := range byPath(review.Findings) {

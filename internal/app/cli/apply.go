@@ -106,7 +106,7 @@ func (a *app) readReview(name string) (apply.Review, error) {
 		if err != nil {
 			return apply.Review{}, err
 		}
-		defer file.Close()
+		defer func() { _ = file.Close() }()
 		source = file
 	} else if source == nil {
 		return apply.Review{}, reviewkit.Errorf(reviewkit.ErrInvalid, "there is no standard input")

@@ -108,7 +108,7 @@ func (a *app) readFindings(ctx context.Context, ref string, flags findingsFlags)
 		if repo, err = setup.Fetch(ctx, p.client.Remote(p.PullRequest), opts); err != nil {
 			report.Warnings = append(report.Warnings, a.redact("lines are as first reported, since the commits could not be fetched: "+err.Error()))
 		} else {
-			defer repo.Close()
+			defer func() { _ = repo.Close() }()
 		}
 	}
 	tracking, cancel := context.WithTimeout(ctx, maxTrackingTime)
