@@ -147,17 +147,16 @@ func (j ciJob) stepEnv(secrets []string) string {
 func (j ciJob) addGitHub(plan *initPlan, content string) {
 	const with = "        with:\n"
 	content, _, _ = strings.Cut(content, with)
-	var others []string
-	inputs := ""
+	var inputs, others []string
 	for _, name := range j.secrets {
 		if name == "ANTHROPIC_API_KEY" || name == "OPENAI_API_KEY" {
-			inputs += "          " + strings.ReplaceAll(strings.ToLower(name), "_", "-") + ": ${{ secrets." + name + " }}\n"
+			inputs = append(inputs, fmt.Sprintf("          %s: ${{ secrets.%s }}\n", strings.ReplaceAll(strings.ToLower(name), "_", "-"), name))
 		} else {
 			others = append(others, name)
 		}
 	}
-	if inputs != "" {
-		content += with + inputs
+	if len(inputs) > 0 {
+		content += with + strings.Join(inputs, "")
 	}
 	if env := j.stepEnv(others); env != "" {
 		content += "        env:\n" + env
