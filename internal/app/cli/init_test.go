@@ -81,6 +81,7 @@ func TestInitAsksBeforeItWrites(t *testing.T) {
 	u.terminal = strings.NewReader("Forgejo\ny\n")
 	assert.Contains(t, u.inRepo("init").stdout, "never been tried on a runner")
 	assert.Equal(t, []string{".gitea/pr-review.json", ".gitea/workflows/reviewkit.yml"}, u.newFiles())
+	assert.Contains(t, u.written(t, ".gitea/workflows/reviewkit.yml"), "pull_request_review_comment:", "Gitea's trigger for a review with no verdict")
 }
 
 func TestInitSaysWhyItChoseAHost(t *testing.T) {

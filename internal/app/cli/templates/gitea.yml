@@ -7,6 +7,8 @@ on:
     types: [opened, reopened, synchronize, edited, labeled, unlabeled]
   issue_comment:
     types: [created]
+  pull_request_review_comment:
+    types: [created]
   pull_request_review:
     types: [submitted]
 
