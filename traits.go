@@ -19,8 +19,12 @@ type Traits struct {
 	Name string
 
 	// CannotResolve is set if [ThreadStore.Resolve] does not work. The bot's reply
-	// then closes a finding. A thread still shows it when a person resolves it.
+	// then closes a finding, and its title is struck out. A thread still shows it when
+	// a person resolves it.
 	CannotResolve bool
+	// RepliesApart is set if people may see a reply away from its thread. The bot's
+	// replies then say what they answer.
+	RepliesApart bool
 	// NoRanges is set if a thread is on one line. An [InlineComment] on a range then
 	// starts a thread on its Line.
 	NoRanges bool

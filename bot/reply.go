@@ -172,7 +172,7 @@ func (r *run) finishAnswered(ctx context.Context, e *ledger.Entry, tracking ledg
 // track finds or posts the tracking comment of a job that started without one.
 func (r *run) track(ctx context.Context) error {
 	m := r.job.Mention
-	tracked := &publish.Tracked{Writer: r.writer, Trigger: m.Comment.ID, ReplyTo: m.ReplyTo, Head: r.job.Head}
+	tracked := &publish.Tracked{Writer: r.writer, Trigger: m.Comment, ReplyTo: m.ReplyTo, Head: r.job.Head}
 	if _, err := tracked.Start(ctx); err != nil {
 		return err
 	}
@@ -219,7 +219,7 @@ func (r *run) answerReply(ctx context.Context, state ledger.Tracking, finalStatu
 	case phase == ledger.PhaseDone, e != nil && e.Answered(m.Comment.ID), r.job.Kind == JobReply && !r.isAddressed():
 		return nil
 	}
-	tracked := publish.Tracked{Writer: r.writer, Trigger: m.Comment.ID, ReplyTo: m.ReplyTo}
+	tracked := publish.Tracked{Writer: r.writer, Trigger: m.Comment, ReplyTo: m.ReplyTo}
 	if _, err := tracked.Begin(ctx, s.commentsAt(m.ReplyTo)); err != nil {
 		return err
 	}

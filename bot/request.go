@@ -54,7 +54,7 @@ func (b *Bot) acceptRequest(ctx context.Context, activity reviewkit.Activity, re
 			return Job{}, err
 		}
 	}
-	tracked := publish.Tracked{Writer: s.Writer, Trigger: m.Comment.ID, ReplyTo: m.ReplyTo, Head: job.Head}
+	tracked := publish.Tracked{Writer: s.Writer, Trigger: m.Comment, ReplyTo: m.ReplyTo, Head: job.Head}
 	if req.command == commandPause || req.command == commandResume {
 		// The paused state is read from top-level comments only.
 		tracked.ReplyTo = ""

@@ -147,7 +147,7 @@ func (b *Bot) newRun(job Job) *run {
 func (r *run) trackAt(commentID string) {
 	if m := r.job.Mention; m != nil && commentID != "" {
 		if r.tracked == nil {
-			r.tracked = &publish.Tracked{Writer: r.writer, Trigger: m.Comment.ID, ReplyTo: m.ReplyTo, Head: r.job.Head}
+			r.tracked = &publish.Tracked{Writer: r.writer, Trigger: m.Comment, ReplyTo: m.ReplyTo, Head: r.job.Head}
 		}
 		r.tracked.CommentID, r.job.TrackingID = commentID, commentID
 	}

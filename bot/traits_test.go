@@ -20,7 +20,7 @@ import (
 
 var (
 	likeGitea = reviewkit.Traits{
-		CannotResolve: true, NoRanges: true, PartialReviews: true, NoBotFlag: true, Suggestions: reviewkit.SuggestionsNone,
+		CannotResolve: true, RepliesApart: true, NoRanges: true, PartialReviews: true, NoBotFlag: true, Suggestions: reviewkit.SuggestionsNone,
 		ConfigPaths: []string{".gitea/pr-review.json", config.Path},
 	}
 	likeGitLab = reviewkit.Traits{
@@ -102,6 +102,7 @@ func TestReplyClosesAFindingWhereThreadsCannotBeResolved(t *testing.T) {
 	require.False(t, thread.Resolved)
 	require.Regexp(t, `^> Re: \[?Division by zero.*\n\n✅ This issue has been addressed`, visible(thread.Comments[1]))
 	require.NotContains(t, thread.Comments[1].Body, "could not")
+	require.Regexp(t, `^✅ Fixed in \w+: ~~Division by zero~~`, visible(thread.Comments[0]))
 
 	// The server is upgraded, and the open thread is still not taken for a reopened one.
 	s.forge.SetTraits(reviewkit.Traits{})
@@ -118,6 +119,7 @@ func TestReplyClosesAFindingWhereThreadsCannotBeResolved(t *testing.T) {
 	require.NotContains(t, s.threads()[0].Comments[2].Body, "could not")
 	s.handle(s.event(reviewkit.ActivityThreadChanged))
 	require.Contains(t, s.said()[0], "1 open finding")
+	require.Regexp(t, `^\S+ \w+: \*\*Division by zero\*\*`, visible(s.threads()[0].Comments[0]))
 
 	s.reply("alice", "won't fix")
 	require.Contains(t, s.said()[0], "1 declined")
@@ -140,6 +142,27 @@ func TestAThreadThatTheBotsUnflaggedAccountResolvedIsNoAllClear(t *testing.T) {
 	s.reply("bob", "won't fix")
 	require.Contains(t, s.said()[0], "No open findings")
 	require.NotContains(t, s.said()[0], "all-clear")
+}
+
+func TestADeclinedFindingIsStruckOutOnlyWhereItsThreadStaysOpen(t *testing.T) {
+	for want, host := range map[string]reviewkit.Traits{"Declined: ~~Division by zero~~": likeGitea, "**Division by zero**": {}} {
+		s := stageOn(t, host, approving)
+		s.handle(s.event(reviewkit.ActivityOpened))
+		s.reply("alice", "won't fix")
+		require.Contains(t, visible(s.threads()[0].Comments[0]), want)
+	}
+}
+
+func TestAnAnswerThatMayStandApartQuotesTheRequest(t *testing.T) {
+	for want, host := range map[string]reviewkit.Traits{`^> Re: \[?[^\n]*reviewkit[^\n]* help[^\n]*\n\n[^>]`: likeGitea, `^[^>]`: {}} {
+		s := stageOn(t, host, approving)
+		s.handle(s.event(reviewkit.ActivityOpened))
+		s.reply("alice", "> Quoted words\n\n@reviewkit help\n<!-- hidden words -->")
+		said := s.threads()[0].Comments
+		answer := visible(said[len(said)-1])
+		require.Regexp(t, want, answer)
+		require.NotRegexp(t, "(Quoted|hidden) words", answer)
+	}
 }
 
 func TestAPushThatResolvesAThreadDecidesNothing(t *testing.T) {

@@ -134,10 +134,10 @@ func (c *commentTools) post(ctx context.Context, replyTo, body string) (string, 
 	if err != nil {
 		return "", err
 	}
-	marker := ledger.Marker{Kind: ledger.KindAnswer, Key: fmt.Sprintf("%s.%d", ledger.KeyOf(c.comment.Trigger), c.posts[replyTo])}
+	marker := ledger.Marker{Kind: ledger.KindAnswer, Key: fmt.Sprintf("%s.%d", ledger.KeyOf(c.comment.Trigger.ID), c.posts[replyTo])}
 	_, posted, err := c.comment.Find(ctx, replyTo, marker)
 	if !posted && err == nil {
-		_, err = c.comment.Post(ctx, replyTo, marker, body)
+		_, err = c.comment.Post(ctx, replyTo, marker, c.comment.Regarding(replyTo)+body)
 	}
 	if err != nil {
 		return "", err

@@ -89,6 +89,6 @@ func (t *Tracker) comment(tracking Tracking) *publish.Tracked {
 	m := tracking.Mention
 	return &publish.Tracked{
 		Writer:  publish.Writer{Store: t.store, Markers: t.markers, Conversation: m.Conversation, Clock: t.clock},
-		Trigger: m.Comment.ID, ReplyTo: m.ReplyTo, CommentID: tracking.CommentID,
+		Trigger: m.Comment, ReplyTo: m.ReplyTo, CommentID: tracking.CommentID,
 	}
 }

@@ -102,7 +102,8 @@ func New(opts Options) (*Client, error) {
 func (c *Client) Traits() reviewkit.Traits {
 	return reviewkit.Traits{
 		Name: "Gitea", CannotResolve: c == nil || !valueOf(c.session.Load()).resolves,
-		NoRanges: true, PartialReviews: true, NoBotFlag: true, Suggestions: reviewkit.SuggestionsNone,
+		RepliesApart: c == nil || !valueOf(c.session.Load()).replies,
+		NoRanges:     true, PartialReviews: true, NoBotFlag: true, Suggestions: reviewkit.SuggestionsNone,
 		ConfigPaths: []string{".gitea/pr-review.json", ".forgejo/pr-review.json", ".github/pr-review.json"},
 		CIPaths:     []string{".gitea/workflows", ".gitea/actions", ".forgejo/workflows", ".forgejo/actions", ".github/workflows", ".github/actions"},
 	}

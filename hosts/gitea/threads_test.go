@@ -254,5 +254,6 @@ func TestNewerRoutesAreChosenByGiteasVersion(t *testing.T) {
 		_, _ = client.Post(t.Context(), reviewkit.PostRequest{Conversation: p.pr.Conversation, ReplyTo: root, Body: "reply"})
 		assert.Equal(t, want, written, version)
 		assert.Equal(t, want[0] != "resolve", client.Traits().CannotResolve, version)
+		assert.Equal(t, want[len(want)-1] != "replies", client.Traits().RepliesApart, version)
 	}
 }

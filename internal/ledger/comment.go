@@ -15,6 +15,7 @@ const (
 	maxCommentChars    = 16_000
 	maxSuggestionBytes = 24_000
 	unverifiedNote     = "<sub>Not verified.</sub>"
+	strike             = "~~"
 )
 
 // maxSuggestionOffset is that of [reviewkit.SuggestionsWithOffsets].
@@ -23,7 +24,7 @@ const maxSuggestionOffset = 100
 // InlineComment renders the comment that starts an entry's thread.
 func (l *Ledger) InlineComment(e *Entry) reviewkit.InlineComment {
 	filter := l.Markers.Filter
-	parts := []string{badge(e.Severity) + ": **" + filter.Line(e.Title, maxTitleBytes) + "**", filter.Markdown(e.Body, maxCommentChars)}
+	parts := []string{l.heading(e), filter.Markdown(e.Body, maxCommentChars)}
 	// A suggestion is committed verbatim, so one that needs filtering is left out.
 	if e.Suggestion != "" && len(e.Suggestion) <= maxSuggestionBytes && filter.Redact(e.Suggestion) == e.Suggestion {
 		parts = append(parts, suggestionBlock(reviewkit.TraitsOf(l.store), e.Finding))
@@ -35,6 +36,31 @@ func (l *Ledger) InlineComment(e *Entry) reviewkit.InlineComment {
 		Path: e.Path, Side: e.Side, StartLine: e.StartLine, Line: e.Line,
 		Body: l.Markers.Mark(newMarker(KindFinding, e.ID, l.Markers.record(e)), text.Paragraphs(parts...)),
 	}
+}
+
+// heading is the first line that people see of an entry's comment.
+func (l *Ledger) heading(e *Entry) string {
+	title := l.Markers.Filter.Line(e.Title, maxTitleBytes)
+	if e.State.Closed() {
+		return e.label() + ": " + strike + title + strike
+	}
+	return badge(e.Severity) + ": **" + title + "**"
+}
+
+// Retitled returns the body that an entry's first comment needs, so that a closed finding does
+// not look open in a thread that the bot cannot resolve. It is "" if the comment is right.
+func (l *Ledger) Retitled(e *Entry) string {
+	if e.Thread == nil {
+		return ""
+	}
+	body := e.Thread.Comments[0].Body
+	shown, _, _ := strings.Cut(l.Markers.Visible(body), "\n")
+	shown = strings.TrimSpace(shown)
+	looksOpen := e.State.Closed() && !e.Thread.Resolved && reviewkit.TraitsOf(l.store).CannotResolve
+	if shown == "" || !looksOpen && !strings.HasSuffix(shown, strike) || shown == l.heading(e) {
+		return ""
+	}
+	return strings.Replace(body, "\n"+shown, "\n"+l.heading(e), 1)
 }
 
 // suggestionBlock renders a suggestion so that the host applies it to the finding's

@@ -97,7 +97,8 @@ func (l *Ledger) list(entries []*Entry, room, page int) string {
 	return strings.TrimSuffix(strings.Join(items, ""), "\n")
 }
 
-func (l *Ledger) item(e *Entry) string {
+// label says how an entry stands, in a few words.
+func (e *Entry) label() string {
 	label := badge(e.Severity)
 	switch {
 	case e.State == reviewkit.StateDeclined && e.Last.Withdrawn:
@@ -121,6 +122,10 @@ func (l *Ledger) item(e *Entry) string {
 	case e.Last.Outcome == OutcomeBack:
 		label += ", back again"
 	}
+	return label
+}
+
+func (l *Ledger) item(e *Entry) string {
 	title, filtered := l.titles[e.Title]
 	if !filtered {
 		title = l.Markers.Filter.Line(e.Title, maxTitleBytes)
@@ -133,7 +138,7 @@ func (l *Ledger) item(e *Entry) string {
 	if link != "" {
 		title = "[" + title + "](" + link + ")"
 	}
-	item := "- " + label + ": " + title + " · " + l.place(e)
+	item := "- " + e.label() + ": " + title + " · " + l.place(e)
 	if e.hasOnlyItsID() {
 		item += " · id " + text.CodeSpan(e.ID)
 	}

@@ -32,7 +32,7 @@ func (s *Session) RecordEvent(ctx context.Context, e *ledger.Entry, event ledger
 		resolved := ledger.IsResolved(*e.Thread)
 		event.ByReply, event.HostRefused = event.Outcome.Closes() && !resolved, event.Outcome == ledger.OutcomeBack && resolved
 	}
-	if s.traits().CannotResolve {
+	if s.traits().RepliesApart {
 		reply = text.Paragraphs(s.Markers.Regarding(e.Title, e.URL), reply)
 	}
 	event.ResolvedByBot = e.ResolvedByBot() && event.Outcome.Closes()

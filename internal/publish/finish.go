@@ -88,6 +88,9 @@ func (s *Session) settle(ctx context.Context) error {
 	if err := s.recordReopenings(ctx); err != nil {
 		return err
 	}
+	if err := s.retitle(ctx); err != nil {
+		return err
+	}
 	s.forgetOverruled(ctx)
 	if err := s.recheckSkipped(ctx); err != nil {
 		return err
@@ -174,6 +177,21 @@ func (s *Session) recordReopenings(ctx context.Context) error {
 		}
 		if err := s.Edit(ctx, e.LastReply.ID, s.Markers.Mark(marker, s.Markers.Visible(e.LastReply.Body))); err != nil && !isRefusal(err) {
 			return fmt.Errorf("recording that a thread was reopened: %w", err)
+		}
+	}
+	return nil
+}
+
+// retitle strikes out the titles of closed findings whose threads stay open, and restores
+// those of findings that are back.
+func (s *Session) retitle(ctx context.Context) error {
+	for _, e := range s.Ledger.Entries {
+		body := s.Ledger.Retitled(e)
+		if body == "" || !e.Thread.Comments[0].Mine || !s.first("retitle "+e.ThreadID+" "+string(e.State)) {
+			continue
+		}
+		if err := s.Edit(ctx, e.Thread.Comments[0].ID, body); err != nil && !isRefusal(err) {
+			return fmt.Errorf("showing a finding's state in its thread: %w", err)
 		}
 	}
 	return nil

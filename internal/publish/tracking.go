@@ -11,6 +11,7 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/markdown"
 	"github.com/reviewkit/reviewkit/llm"
 )
 
@@ -26,10 +27,10 @@ const (
 // Tracked is the comment that answers one request.
 type Tracked struct {
 	Writer
-	// Trigger is the ID of the comment that asked, and ReplyTo that of its
-	// thread's first comment, if it is in one.
-	Trigger, ReplyTo string
-	CommentID        string
+	// Trigger is the comment that asked, and ReplyTo the ID of its thread's first
+	// comment, if it is in one.
+	Trigger            reviewkit.Comment
+	ReplyTo, CommentID string
 	// Head is the commit that the request was made on. Begin takes it from a comment that exists.
 	Head string
 }
@@ -37,21 +38,21 @@ type Tracked struct {
 // Begin posts the tracking comment, unless it is already in seen, the comments of
 // its thread or conversation. It returns the comment's phase.
 func (t *Tracked) Begin(ctx context.Context, seen []reviewkit.Comment) (ledger.Phase, error) {
-	marker := ledger.TrackingMarker(t.Trigger, ledger.Tracking{Phase: ledger.PhaseWorking, Head: t.Head})
+	marker := ledger.TrackingMarker(t.Trigger.ID, ledger.Tracking{Phase: ledger.PhaseWorking, Head: t.Head})
 	if at := slices.IndexFunc(seen, func(c reviewkit.Comment) bool { return t.Markers.Has(c, marker) }); at >= 0 {
 		t.CommentID = seen[at].ID
 		state, _ := t.Markers.Tracking(seen[at])
 		t.Head = cmp.Or(state.Head, t.Head)
 		return state.Phase, nil
 	}
-	comment, err := t.Post(ctx, t.ReplyTo, marker, workingText)
+	comment, err := t.Post(ctx, t.ReplyTo, marker, t.Regarding(t.ReplyTo)+workingText)
 	if err != nil {
 		return "", fmt.Errorf("posting the tracking comment: %w", err)
 	}
 	t.CommentID = comment.ID
 	if acknowledger, ok := reviewkit.As[reviewkit.Acknowledger](t.Store); ok {
 		// The comment already says that the request was seen.
-		_ = acknowledger.Acknowledge(ctx, reviewkit.AcknowledgeRequest{Conversation: t.Conversation, CommentID: t.Trigger})
+		_ = acknowledger.Acknowledge(ctx, reviewkit.AcknowledgeRequest{Conversation: t.Conversation, CommentID: t.Trigger.ID})
 	}
 	return ledger.PhaseWorking, nil
 }
@@ -67,14 +68,29 @@ func (t *Tracked) Start(ctx context.Context) (ledger.Phase, error) {
 
 // Header is what the comment starts with while it shows progress.
 func (t *Tracked) Header() string {
-	return t.Markers.Mark(ledger.TrackingMarker(t.Trigger, ledger.Tracking{Phase: ledger.PhaseWorking, Head: t.Head}), "")
+	return t.Markers.Mark(ledger.TrackingMarker(t.Trigger.ID, ledger.Tracking{Phase: ledger.PhaseWorking, Head: t.Head}), t.Regarding(t.ReplyTo))
+}
+
+// Regarding returns the paragraph that starts a reply which may show away from its
+// thread, or "". It quotes the request.
+func (t *Tracked) Regarding(replyTo string) string {
+	if replyTo == "" || !t.traits().RepliesApart {
+		return ""
+	}
+	var words []string
+	for line := range strings.Lines(markdown.Clean(t.Trigger.Body)) {
+		if !strings.HasPrefix(line, ">") {
+			words = append(words, strings.Fields(line)...)
+		}
+	}
+	return t.Markers.Regarding(cmp.Or(strings.Join(words, " "), "your comment"), t.Trigger.URL) + "\n\n"
 }
 
 // Set replaces the comment's state and its text, which must be filtered. If
 // someone has deleted the comment, a new one takes its place.
 func (t *Tracked) Set(ctx context.Context, state ledger.Tracking, visible string) error {
-	state.Head = t.Head
-	marker := ledger.TrackingMarker(t.Trigger, state)
+	state.Head, visible = t.Head, t.Regarding(t.ReplyTo)+visible
+	marker := ledger.TrackingMarker(t.Trigger.ID, state)
 	err := t.Edit(ctx, t.CommentID, t.Markers.Mark(marker, visible))
 	if !errors.Is(err, reviewkit.ErrNotFound) {
 		return err

@@ -40,10 +40,10 @@ func (r replier) run(ctx context.Context, rec record, result Result) error {
 			findings = append(findings, item)
 		} else if at >= 0 {
 			reply := describeOutcome(host, item, result.Superseding) + " " + r.writer.Markers.Filter.Markdown(item.Explanation, maxExplanationChars)
-			if host.CannotResolve {
-				reply, closes = r.writer.Markers.Regarding(item.Title, item.URL)+"\n\n"+reply, false
+			if host.RepliesApart {
+				reply = r.writer.Markers.Regarding(item.Title, item.URL) + "\n\n" + reply
 			}
-			if err := r.replyIn(ctx, threads[at], "resolve."+rec.key, reply, closes); err != nil {
+			if err := r.replyIn(ctx, threads[at], "resolve."+rec.key, reply, closes && !host.CannotResolve); err != nil {
 				return err
 			}
 		}

@@ -26,7 +26,7 @@ func (h otherHost) PushAccess(ctx context.Context, req reviewkit.RepoRequest) (r
 
 func TestTheLoopFollowsTheHostsTraits(t *testing.T) {
 	s := newShop(t, false, nil)
-	host := otherHost{s.client, reviewkit.Traits{CannotResolve: true, CIPaths: []string{"pipes"}, ConfigPaths: []string{"bot.json"}}}
+	host := otherHost{s.client, reviewkit.Traits{CannotResolve: true, RepliesApart: true, CIPaths: []string{"pipes"}, ConfigPaths: []string{"bot.json"}}}
 	protected := []string{"ops/[main].yml", "Pipes/a.yml", "bot.json", ".github/workflows/ci.yml"}
 	calls := append(theFix(), write("pipes.txt", "x\n"))
 	for _, path := range protected {
