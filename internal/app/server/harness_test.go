@@ -75,10 +75,18 @@ func newSite(tb testing.TB, database string) *site {
 		database = filepath.Join(tb.TempDir(), "tasks.db")
 	}
 	s.database = database
-	s.env = append(s.github.Environ(""), asServer+"=1", "PATH="+os.Getenv("PATH"), "HOME="+tb.TempDir(), "TMPDIR="+tb.TempDir(),
-		"REVIEWKIT_CACHE_DIR="+tb.TempDir(), "REVIEWKIT_LISTEN=127.0.0.1:0", "REVIEWKIT_DATABASE_URL="+database,
-		"GITHUB_WEBHOOK_SECRET="+secret, "REVIEWKIT_API_TOKEN="+token, "REVIEWKIT_MODEL=openai/mock", "OPENAI_BASE_URL="+model.URL+"/v1")
+	s.env = slices.Concat(s.github.Environ(""), serverEnv(tb, database, model.URL), []string{"GITHUB_WEBHOOK_SECRET=" + secret})
 	return s
+}
+
+// serverEnv is all that a server needs but its code host.
+func serverEnv(tb testing.TB, database, modelURL string) []string {
+	tb.Helper()
+	return []string{
+		asServer + "=1", "PATH=" + os.Getenv("PATH"), "HOME=" + tb.TempDir(), "TMPDIR=" + tb.TempDir(),
+		"REVIEWKIT_CACHE_DIR=" + tb.TempDir(), "REVIEWKIT_LISTEN=127.0.0.1:0", "REVIEWKIT_DATABASE_URL=" + database,
+		"REVIEWKIT_API_TOKEN=" + token, "REVIEWKIT_MODEL=openai/mock", "OPENAI_BASE_URL=" + modelURL + "/v1",
+	}
 }
 
 type answerer llmtest.Script
