@@ -157,6 +157,24 @@ func TestCIIsApprovedAndWatched(t *testing.T) {
 	}
 }
 
+func TestARerunOfAFinishedRequestStillReportsItsPush(t *testing.T) {
+	s := newShop(t, false, nil)
+	first := s.resolve(fixing(theFix()))
+	report := s.pull.Comments()[0]
+
+	s.req.AskedAt = report.CreatedAt
+	again := s.resolve(fixing(nil))
+	assert.Equal(t, fixloop.StatusResolved, again.Status)
+	assert.Equal(t, first.ReportURL, again.ReportURL)
+	require.Len(t, again.Commits, 1)
+	assert.Equal(t, first.Commits[0].SHA, again.Commits[0].SHA)
+
+	s.req.AskedAt = report.CreatedAt.Add(time.Second)
+	assert.Equal(t, fixloop.StatusUnchanged, s.resolve(fixing(nil)).Status)
+	require.Len(t, s.pull.Comments(), 1)
+	assert.Equal(t, report.Body, s.pull.Comments()[0].Body)
+}
+
 func TestKillAtAnyWriteThenARerunGivesOneSetOfCommitsAndReplies(t *testing.T) {
 	skipIfShort(t)
 	for _, fork := range []bool{false, true} {

@@ -69,7 +69,17 @@ func (f feedbackReader) read(ctx context.Context, comments []reviewkit.Comment) 
 		return past, feedback{}, err
 	}
 	found, err := f.readNew(ctx, comments, past.handled)
-	return past, found, err
+	if err != nil || len(found.items) > 0 || past.sinceAsked == nil {
+		return past, found, err
+	}
+	// That run may be this one, cut off before it could answer. "Nothing to change" would hide its push.
+	commits, pushed, err := findPushed(ctx, f.workspace, f.req.Change, past.sinceAsked.Delivery)
+	if err != nil || !pushed {
+		return past, found, err
+	}
+	past.record, past.pushed = *past.sinceAsked, commits
+	past.record.resumed, past.finished = true, true
+	return past, feedback{items: past.record.items()}, nil
 }
 
 // readNew returns the feedback whose keys are not in handled.

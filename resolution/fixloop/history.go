@@ -20,12 +20,14 @@ type history struct {
 	handled map[string]bool
 	// pushed holds the commits of an interrupted run that this one resumes.
 	pushed []Commit
-	// finished is set if the record is an instruction's, and its report was complete.
+	// finished is set if the record is this request's, and its report was complete.
 	finished bool
 	// supersededBy is the branch on which an earlier run put this head's fixes.
 	supersededBy string
 	// unwatched is the record of a run that was interrupted before it had approved and watched CI.
 	unwatched *record
+	// sinceAsked is the record of a run that pushed the head after this request was made.
+	sinceAsked *record
 }
 
 // fixesExist reports whether an earlier run has already pushed this head's fixes.
@@ -61,6 +63,9 @@ func readHistory(ctx context.Context, workspace reviewkit.Workspace, writer publ
 			h.record = record{writer: writer, comment: comment, Delivery: delivery}
 		default:
 			done, h.record = done+1, record{writer: writer}
+			if !req.AskedAt.IsZero() && !comment.CreatedAt.Before(req.AskedAt) && delivery.Commit == change.Head && delivery.From != change.Head {
+				h.sinceAsked = &record{writer: writer, key: marker.Key, comment: comment, Delivery: delivery}
+			}
 			for _, item := range delivery.Items {
 				// A fix that went to another branch is not on this one.
 				h.handled[item.Key] = delivery.Branch == "" && Outcome(item.Outcome) != OutcomeUnfixed
