@@ -30,6 +30,7 @@ type Options struct {
 
 	// Tools are offered to the reviewers and the verifier, beside the read tools.
 	// Make them with package llmtool. Agents may call them at the same time.
+	// A result or an error loses the bot's secrets, and is cut at 32 KiB.
 	Tools          []llm.Tool
 	ContextSources []ContextSource
 	FindingSources []FindingSource

@@ -5,10 +5,16 @@
 // needs the git program, version 2.30 or later.
 //
 // For a repository on a code host, [Fetch] gets the commits into a cached
-// mirror, with no checkout.
+// mirror, with no checkout. The URL is https, http, file or an absolute path, with
+// no login in it. Credentials are asked for before each contact, and once more after
+// a 401 or 403, and reach git through its environment alone. A commit stays for at
+// least 60 days after its last use, unless its mirror is evicted or rebuilt.
 //
 // To change code, [Repository.Worktree] makes a private checkout, which can
-// merge, commit and push.
+// merge, commit and push. A push only fast-forwards. One with no URL moves the
+// branch that is checked out in the repository, and its files, and leaves uncommitted
+// work as it is. It is [reviewkit.ErrConflict] if that work overlaps the push, if
+// another commit or branch is checked out, or if a merge or rebase is under way.
 //
 // Only a push to the repository itself writes to it. Whatever git must write (a
 // snapshot of the working tree, or objects that a partial clone lacks) goes to a

@@ -136,7 +136,11 @@ type server struct {
 // [http.StripPrefix].
 //
 // An event stream lasts until its task or its request's context ends, so cancel
-// the server's BaseContext when it shuts down.
+// the server's BaseContext when it shuts down. Middleware that wraps the
+// ResponseWriter needs an Unwrap method, or events cannot be flushed.
+//
+// The handler sets its own deadlines on bodies and replies. Set ReadHeaderTimeout
+// and IdleTimeout on the server.
 func New(tasks Tasks, opts Options) (http.Handler, error) {
 	if tasks == nil {
 		return nil, reviewkit.Errorf(reviewkit.ErrInvalid, "httpapi: tasks is required")

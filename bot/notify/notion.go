@@ -75,7 +75,12 @@ func NewNotion(opts NotionOptions) (*Notion, error) {
 	}.withDefaults(opts.HTTPClient, opts.Clock)}, nil
 }
 
-// Notify implements [reviewkit.Notifier].
+// Notify implements [reviewkit.Notifier]. It sends under three requests a second, and
+// tries a report up to four times. Two processes that send one report at the same
+// moment can both add it.
+//
+// A report is cut at 400,000 characters. Nested lists are flattened, table rows
+// become paragraphs, and code is not highlighted.
 func (n *Notion) Notify(ctx context.Context, event reviewkit.Event) error {
 	isReview := event.JobKind == "review"
 	if event.Kind != reviewkit.EventReport || event.Progress.Step != "complete" || !isReview && event.ParentID == "" {

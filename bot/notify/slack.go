@@ -64,7 +64,9 @@ type slackText struct {
 	Verbatim bool `json:"verbatim"`
 }
 
-// Notify implements [reviewkit.Notifier].
+// Notify implements [reviewkit.Notifier]. It posts at most once a second, and tries up
+// to four times if Slack is unreachable or answers 429. A post that may have arrived
+// is not repeated. A job reports each attempt that ends, so a retried one posts again.
 func (s *Slack) Notify(ctx context.Context, event reviewkit.Event) error {
 	if event.Kind != reviewkit.EventReport {
 		return nil

@@ -9,7 +9,8 @@
 // without HTTP. They apply GitHub's validation and send its webhooks, but check
 // no permissions and are not logged in [Server.Requests]. A login that they have
 // not seen before becomes a user without access, or a bot if it ends in "[bot]".
-// [Server.Inject] makes requests fail.
+// [Server.Inject] makes requests fail. examples/fakegithub/README.md lists the
+// credentials, and what the fake serves and refuses.
 //
 // Every method is safe for concurrent use. Git 2.30 or later must be on the PATH.
 // Before 2.38, no pull request is mergeable.

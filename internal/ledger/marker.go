@@ -1,6 +1,7 @@
 // Package ledger derives the state of a pull request's findings from the hidden
 // markers on the bot's own comments, and renders the comments that hold it.
-// docs/markers.md gives the format, which every later version must read.
+// docs/markers.md and this folder's README give the format, which every later
+// version must read.
 package ledger
 
 import (

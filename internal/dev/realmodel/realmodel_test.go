@@ -33,7 +33,7 @@ func modelAt(t *testing.T, urlVariable string) llm.LLM {
 	t.Helper()
 	name, baseURL := os.Getenv("REVIEWKIT_TEST_MODEL"), os.Getenv(urlVariable)
 	if name == "" || baseURL == "" {
-		t.Skipf("set REVIEWKIT_TEST_MODEL and %s: see docs/testing.md", urlVariable)
+		t.Skipf("set REVIEWKIT_TEST_MODEL and %s: see internal/dev/README.md", urlVariable)
 	}
 	// The test server must not be sent a developer's real key.
 	noEnv := func(string) string { return "" }
