@@ -1,5 +1,6 @@
-// Package demo takes one pull request through a review, a question, a partial fix,
-// the check and the resolve loop, and prints what happens.
+// Package demo takes a pull request through a review, a question, a declined finding,
+// a partial fix, the check and the resolve loop, and prints what happens. A second
+// pull request shows that the decline is remembered.
 //
 // The bot, its engines and git are the real ones, and GitHub is the fake of
 // package ghtest. Only the model is scripted. Everything shown of GitHub is read

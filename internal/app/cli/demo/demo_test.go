@@ -68,13 +68,15 @@ func requireStory(t *testing.T, got outcome) {
 	rest := got.stdout
 	for _, fact := range []string{
 		"The model is scripted",
-		"\n1. ", "acme/shop#1", "publish.sh:11 · open", "🔴 Critical", `+ while [ "$try" -le`, "3 open findings (1 critical, 2 important)",
+		"\n1. ", "acme/shop#1", "publish.sh:11 · open", "🔴 Critical", `+ while [ "$try" -le`, "4 open findings (1 critical, 3 important)",
 		"\n2. ", "bob: @reviewkit does", "reviewkit[bot]: No.",
-		"\n3. ", "alice: Fix the exit status", "+ return 1",
-		"\n4. ", "publish.sh:11 · resolved", "publish.sh:7 · open", "Partially addressed", "2 open findings",
-		"\n5. ", "@reviewkit resolve", "no sandbox", "Self-review 1", "FAIL  keeps a name whole", "Self-review 2", "ok    keeps a name whole",
+		"\n3. ", "publish.sh:9 · resolved", "bob: Let's leave it.", "I will remember", "3 open findings",
+		"\n4. ", "alice: Fix the exit status", "+ return 1",
+		"\n5. ", "publish.sh:11 · resolved", "publish.sh:7 · open", "Partially addressed", "2 open findings",
+		"\n6. ", "@reviewkit resolve", "no sandbox", "Self-review 1", "FAIL  keeps a name whole", "Self-review 2", "ok    keeps a name whole",
 		"reviewkit: Try three times", `"$@" && return 0`, "publish.sh:6 · resolved", "publish.sh:7 · resolved", "✅ sh test.sh", "No open findings",
-		"3 of 3 threads resolved", "The model was scripted", " review --repo",
+		"\n7. ", "acme/shop#2", "sleep 5", "No open findings", "never grows", "Taught by bob", "exactly five seconds",
+		"4 of 4 threads resolved", "The model was scripted", " review --repo",
 	} {
 		var found bool
 		_, rest, found = strings.Cut(rest, fact)
@@ -110,7 +112,7 @@ func TestStopsCleanlyInAnyStep(t *testing.T) {
 	if testing.Short() {
 		t.Skip("slow: runs the whole demo again")
 	}
-	for _, step := range []string{"1. ", "3. ", "5. "} {
+	for _, step := range []string{"1. ", "4. ", "6. "} {
 		t.Run(step, func(t *testing.T) {
 			ownTemp(t)
 			t.Setenv("NO_COLOR", "1")

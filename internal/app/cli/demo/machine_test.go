@@ -139,7 +139,7 @@ func TestFailsIfTheTestsCannotTellBrokenFromFixed(t *testing.T) {
 	got := run(&screen{}, os.Getenv)
 
 	assert.Equal(t, 3, got.code)
-	assert.Equal(t, "reviewkit: the demo failed in step 5: the tests did not catch the wrong fix\n", got.stderr)
+	assert.Equal(t, "reviewkit: the demo failed in step 6: the tests did not catch the wrong fix\n", got.stderr)
 	assert.NotContains(t, got.stdout, "threads resolved")
 }
 

@@ -22,6 +22,8 @@ const (
 	pushed   revision = "3-pushed"
 	wrongFix revision = "4-wrong-fix"
 	fixed    revision = "5-fixed"
+	// mirror is a second change to onMain.
+	mirror revision = "6-mirror"
 )
 
 // files maps the revision's paths to their content.

@@ -50,6 +50,25 @@ func answerQuestion(_ context.Context, req llm.Request) (llm.Response, error) {
 	return llmtest.Text(answer), nil
 }
 
+// readDecline takes a reply for a decline only if it has Bob's words.
+func readDecline(_ context.Context, req llm.Request) (llm.Response, error) {
+	if !llmtest.Offers(req, "submit_reply") || !strings.Contains(llmtest.Prompt(req), reason) {
+		return noReply("it was not asked to read Bob's reply")
+	}
+	return call("submit_reply", "decline.json")
+}
+
+// applyLesson reports the declined finding again, and drops it only if it is shown Bob's reason.
+func applyLesson(_ context.Context, req llm.Request) (llm.Response, error) {
+	switch {
+	case !llmtest.Offers(req, "submit_verdicts"):
+		return call("submit_findings", "mirror-findings.json")
+	case strings.Contains(llmtest.Prompt(req), reason):
+		return call("submit_verdicts", "lesson.json")
+	}
+	return call("submit_verdicts", "mirror-verdicts.json")
+}
+
 func judgePush(_ context.Context, req llm.Request) (llm.Response, error) {
 	if llmtest.Offers(req, "submit_results") {
 		return call("submit_results", "check.json")

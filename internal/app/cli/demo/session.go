@@ -20,6 +20,7 @@ import (
 const (
 	author, maintainer = "alice", "bob"
 	repoName, branch   = "acme/shop", "retry-uploads"
+	mirrorBranch       = "await-mirror"
 )
 
 // session is one run of the demo: the fake GitHub, and what has been shown of it so far.
@@ -27,8 +28,9 @@ type session struct {
 	story  *render.Story
 	github *ghtest.Server
 	repo   *ghtest.Repo
-	// pull is nil until the first step opens it.
+	// pull is the latest of pulls. It is nil until the first step.
 	pull     *ghtest.Pull
+	pulls    []*ghtest.Pull
 	clock    *kittest.Clock
 	cacheDir string
 	// delivered counts the webhooks that the bot has had.
@@ -66,6 +68,20 @@ func (s *session) push(commit ghtest.Commit, work revision) (err error) {
 		_, err = s.repo.Commit(commit)
 	}
 	return err
+}
+
+// openPull has the author propose some work, and shows the pull request.
+func (s *session) openPull(head, title string, work revision) (err error) {
+	if err := s.push(ghtest.Commit{Author: author, Branch: head, Message: title}, work); err != nil {
+		return err
+	}
+	if s.pull, err = s.repo.OpenPull(ghtest.NewPull{Author: author, Head: head, Title: title}); err != nil {
+		return err
+	}
+	s.pulls = append(s.pulls, s.pull)
+	info := s.pull.Info()
+	s.story.Pull(s.nameOf(s.pull), info.Author, info.Title)
+	return nil
 }
 
 // newBot makes a fresh bot, which has to read the results of earlier steps from

@@ -62,9 +62,9 @@ func (s *session) unseen(comments []ghtest.Comment) []render.Comment {
 	return unseen
 }
 
-// showPush shows the commits that the branch has gained since it was at base.
-func (s *session) showPush(ctx context.Context, base string) (err error) {
-	head := s.repo.Head(branch)
+// showPush shows the commits that a branch has gained since it was at base.
+func (s *session) showPush(ctx context.Context, name, base string) (err error) {
+	head := s.repo.Head(name)
 	remote := reviewkit.Remote{URL: s.repo.CloneURL(""), Commits: []string{base, head}}
 	repo, err := workspace.Fetch(ctx, remote, workspace.FetchOptions{CacheDir: s.cacheDir})
 	if err != nil {

@@ -16,7 +16,7 @@ import (
 
 // The threads are identified by the lines that they were opened on.
 const (
-	loopLine, quotesLine, statusLine = 6, 7, 11
+	loopLine, quotesLine, waitLine, statusLine = 6, 7, 9, 11
 )
 
 type demoStep struct {
@@ -28,29 +28,26 @@ func demoSteps() []demoStep {
 	return []demoStep{
 		{"Alice opens a pull request, and the bot reviews it", (*session).review},
 		{"Bob asks a question", (*session).question},
+		{"Bob declines a finding in his own words", (*session).decline},
 		{"Alice pushes one fix and half of another", (*session).partialFix},
 		{"The bot checks her fixes", (*session).check},
 		{"Bob has the bot fix the rest", (*session).resolve},
+		{"On the next pull request, the bot remembers", (*session).secondPull},
 	}
 }
 
 func (s *session) printIntro() {
-	s.story.Title("One pull request, from first review to last fix",
+	s.story.Title("A pull request from first review to last fix, and the one after it",
 		"The model is scripted; the bot and git are real. Boxes are read back from a fake GitHub.")
 }
 
-func (s *session) review(ctx context.Context) (err error) {
+func (s *session) review(ctx context.Context) error {
 	if err := s.createRepo(); err != nil {
 		return err
 	}
-	if err := s.push(ghtest.Commit{Author: author, Branch: branch, Message: "Retry uploads"}, opened); err != nil {
+	if err := s.openPull(branch, "Retry uploads that fail", opened); err != nil {
 		return err
 	}
-	if s.pull, err = s.repo.OpenPull(ghtest.NewPull{Author: author, Head: branch, Title: "Retry uploads that fail"}); err != nil {
-		return err
-	}
-	info := s.pull.Info()
-	s.story.Pull(s.pullName(), info.Author, info.Title)
 	if err := s.deliver(ctx, findFaults); err != nil {
 		return err
 	}
@@ -59,7 +56,8 @@ func (s *session) review(ctx context.Context) (err error) {
 	}
 	s.showConversation()
 	return cmp.Or(s.expectThread(loopLine, stillOpen, "only two"), s.expectThread(quotesLine, stillOpen, "split in two"),
-		s.expectThread(statusLine, stillOpen, "counts as a success"), s.expectSummary("3 open findings"))
+		s.expectThread(statusLine, stillOpen, "counts as a success"), s.expectThread(waitLine, stillOpen, "never grows"),
+		s.expectSummary("4 open findings"))
 }
 
 func (s *session) question(ctx context.Context) error {
@@ -78,7 +76,7 @@ func (s *session) partialFix(ctx context.Context) error {
 	if err := s.push(ghtest.Commit{Author: author, Branch: branch, Message: "Fix the exit status and the quoting"}, pushed); err != nil {
 		return err
 	}
-	return s.showPush(ctx, before)
+	return s.showPush(ctx, branch, before)
 }
 
 func (s *session) check(ctx context.Context) error {
@@ -111,7 +109,7 @@ func (s *session) resolve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(s.showPush(ctx, before), s.showThreads()); err != nil {
+	if err := cmp.Or(s.showPush(ctx, branch, before), s.showThreads()); err != nil {
 		return err
 	}
 	s.showConversation()
@@ -123,13 +121,16 @@ func (s *session) resolve(ctx context.Context) error {
 }
 
 func (s *session) printSummary(program string) {
-	threads := s.pull.Threads()
+	first := s.pulls[0]
+	threads := first.Threads()
 	closed := slices.DeleteFunc(slices.Clone(threads), func(thread ghtest.Thread) bool { return !thread.Resolved })
 	s.story.End(fmt.Sprintf("%s is at %s, with %d of %s resolved.",
-		s.pullName(), ledger.ShortSHA(s.pull.Info().HeadSHA), len(closed), text.Count(len(threads), "thread")))
+		s.nameOf(first), ledger.ShortSHA(first.Info().HeadSHA), len(closed), text.Count(len(threads), "thread")))
 	s.story.Say("The model was scripted, so this shows how the bot behaves, not how well a model reviews. Its token counts are left out.")
 	s.story.Say("Next, have a real model review your own branch. It posts nothing and changes no file:")
 	s.story.Commands("export ANTHROPIC_API_KEY=...   # or OPENAI_API_KEY, GEMINI_API_KEY", program+" review --repo path/to/your/clone")
 }
 
-func (s *session) pullName() string { return fmt.Sprintf("%s#%d", s.repo.FullName, s.pull.Number) }
+func (s *session) nameOf(pull *ghtest.Pull) string {
+	return fmt.Sprintf("%s#%d", s.repo.FullName, pull.Number)
+}

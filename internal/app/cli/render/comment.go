@@ -12,6 +12,8 @@ type Comment struct {
 	// Body is in Markdown, as it was posted.
 	Author, Body string
 	Edited       bool
+	// Unfolded shows what a reader would have to click to see.
+	Unfolded bool
 }
 
 // Thread is a review thread, or what is new in one.
@@ -27,7 +29,7 @@ type Thread struct {
 
 var (
 	hiddenHTML  = regexp.MustCompile(`(?s)<!--.*?-->`)
-	foldedBlock = regexp.MustCompile(`(?s)<details><summary>(.*?)</summary>.*?</details>`)
+	foldedBlock = regexp.MustCompile(`(?s)<details><summary>(.*?)</summary>(.*?)</details>`)
 	inlineLink  = regexp.MustCompile(`\[([^\]]*)\]\([^)\s]*\)`)
 	heading     = regexp.MustCompile(`(?m)^#+ +(.+)$`)
 	smallPrint  = regexp.MustCompile(`^<sub>(.*)</sub>$`)
@@ -48,6 +50,9 @@ func (s *Story) Comment(comment Comment) {
 	action := " commented"
 	if comment.Edited {
 		action = " updated a comment"
+	}
+	if comment.Unfolded {
+		comment.Body = foldedBlock.ReplaceAllString(comment.Body, "▾ $1\n$2")
 	}
 	s.box([]span{{bold, Line(comment.Author)}, {dim, action}}, func(p *page) { p.comment("", comment.Body) })
 }
