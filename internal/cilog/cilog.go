@@ -4,6 +4,7 @@ package cilog
 import (
 	"cmp"
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,9 +15,10 @@ import (
 // maxRead is how many runs' logs are read. The jobs of a matrix mostly fail alike.
 const maxRead = 4
 
-// workflowJob is the job that runs the bot in the default GitHub workflow. It is not CI:
-// it waits for the run that is watching CI, and its success says nothing of the code.
-const workflowJob = "reviewkit-event"
+// workflowJob matches the job that runs the bot in the workflows that init writes. It is not
+// CI: it waits for the run that is watching CI, and its success says nothing of the code.
+// Gitea calls a job's status "WORKFLOW / JOB (EVENT)".
+var workflowJob = regexp.MustCompile(`^(?:.* / )?reviewkit-event(?: \(\w+\))?$`)
 
 // Reader reads a repository's CI.
 type Reader struct {
@@ -42,7 +44,7 @@ type Failure struct {
 func (r Reader) Runs(ctx context.Context, commit string) ([]reviewkit.CIRun, error) {
 	runs, err := r.CI.CIRuns(ctx, reviewkit.CIRequest{Repo: r.Repo, Commit: commit})
 	return slices.DeleteFunc(runs, func(run reviewkit.CIRun) bool {
-		return strings.EqualFold(run.Name, r.OwnCheck) || run.Name == workflowJob
+		return strings.EqualFold(run.Name, r.OwnCheck) || workflowJob.MatchString(run.Name)
 	}), err
 }
 

@@ -68,8 +68,11 @@ func (l listedRuns) CIRuns(context.Context, reviewkit.CIRequest) ([]reviewkit.CI
 }
 
 func TestTheBotsCheckAndItsWorkflowJobAreNotCI(t *testing.T) {
-	reader := cilog.Reader{OwnCheck: "owl", CI: listedRuns{runs: []reviewkit.CIRun{{Name: "Owl"}, {Name: "reviewkit-event"}, {Name: "test"}}}}
+	reader := cilog.Reader{OwnCheck: "owl", CI: listedRuns{runs: []reviewkit.CIRun{
+		{Name: "Owl"}, {Name: "reviewkit-event"}, {Name: "reviewkit / reviewkit-event (pull_request)"},
+		{Name: "test"}, {Name: "reviewkit-event / test (push)"},
+	}}}
 	runs, err := reader.Runs(t.Context(), "")
 	require.NoError(t, err)
-	assert.Equal(t, []reviewkit.CIRun{{Name: "test"}}, runs)
+	assert.Equal(t, []reviewkit.CIRun{{Name: "test"}, {Name: "reviewkit-event / test (push)"}}, runs)
 }

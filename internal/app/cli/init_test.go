@@ -81,6 +81,7 @@ func TestInitAsksBeforeItWrites(t *testing.T) {
 	u.terminal = strings.NewReader("Forgejo\ny\n")
 	assert.Contains(t, u.inRepo("init").stdout, "never been tried on a runner")
 	assert.Equal(t, []string{".gitea/pr-review.json", ".gitea/workflows/reviewkit.yml"}, u.newFiles())
+	assert.Contains(t, u.written(t, ".gitea/workflows/reviewkit.yml"), "\n  reviewkit-event:\n", "package cilog knows this name")
 	assert.Contains(t, u.written(t, ".gitea/workflows/reviewkit.yml"), "pull_request_review_comment:", "Gitea's trigger for a review with no verdict")
 }
 
@@ -127,8 +128,8 @@ func TestInitLeavesTheUsersCIWorking(t *testing.T) {
 		Script []string
 	}
 	require.NoError(t, yaml.Unmarshal([]byte(u.written(t, gitLabJob)), &jobs))
-	assert.Equal(t, "build", jobs["reviewkit"].Stage)
-	assert.Contains(t, jobs["reviewkit"].Script, `git -C /tmp/reviewkit fetch --depth 1 "https://example.com/a/kit.git" v2`)
+	assert.Equal(t, "build", jobs["reviewkit-event"].Stage)
+	assert.Contains(t, jobs["reviewkit-event"].Script, `git -C /tmp/reviewkit fetch --depth 1 "https://example.com/a/kit.git" v2`)
 
 	u.repo.Git("sparse-checkout", "set", "nothing")
 	assert.Contains(t, u.mustInit(t, ""), "Nothing was changed")

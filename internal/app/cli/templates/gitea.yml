@@ -13,7 +13,8 @@ on:
     types: [submitted]
 
 jobs:
-  handle-event:
+  # Keep this name, which tells the bot that the job is not your CI.
+  reviewkit-event:
     # Name the bot's account here, so that its own comments take no runner.
     if: github.event.sender.login != 'reviewkit'
     runs-on: ubuntu-latest

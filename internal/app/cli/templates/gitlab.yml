@@ -1,4 +1,5 @@
-reviewkit:
+# Keep this name. GitLab refuses the bot's check, reviewkit, if a job has its name.
+reviewkit-event:
   image: golang:1.26
   stage: test
   needs: []
