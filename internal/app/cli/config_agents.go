@@ -119,6 +119,14 @@ func (a *app) confirmConfig(cfg config.Config, model string) error {
 	for _, problem := range list.problems {
 		out.Say("Not ready on this machine: " + problem + ".")
 	}
+	// These may sign in without a key, which only a request can prove.
+	for _, provider := range jobProviders {
+		key := strings.Fields(provider.needed)[0]
+		inUse := slices.ContainsFunc(list.models, func(name string) bool { return strings.HasPrefix(strings.ToLower(name), provider.name+"/") })
+		if inUse && slices.Contains([]string{"azure", "bedrock", "vertex"}, provider.name) && !a.isSet(key) {
+			out.Say(key + " is not set, and no other way to sign in to " + provider.name + " was checked. reviewkit doctor tries it.")
+		}
+	}
 	return out.Flush()
 }
 

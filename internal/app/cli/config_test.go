@@ -107,6 +107,10 @@ func TestConfigCheckNeedsNoKeyAndSaysWhichIsMissing(t *testing.T) {
 		`(?s)security +no model\n.*Not ready on this machine: no model is set up`:         nil,
 		`(?s)security +openai/x\n.*REVIEWKIT_MODEL.*needs an API key: set OPENAI_API_KEY`: {"REVIEWKIT_MODEL": "openai/x"},
 		`(?s)security +gemini/.*whose key is set.\n$`:                                     {"GEMINI_API_KEY": apiKey},
+		`AWS_BEARER_TOKEN_BEDROCK is not set, and no other way`:                           {"REVIEWKIT_MODEL": "bedrock/x", "AWS_REGION": "eu-west-1"},
+		`GOOGLE_OAUTH_ACCESS_TOKEN is not set, and no other way`:                          {"REVIEWKIT_MODEL": "vertex/x", "GOOGLE_CLOUD_PROJECT": "shop"},
+		`AZURE_OPENAI_API_KEY is not set, and no other way`:                               {"REVIEWKIT_MODEL": "azure/x", "AZURE_OPENAI_ENDPOINT": u.server.URL},
+		`REVIEWKIT_MODEL.\n$`: {"REVIEWKIT_MODEL": "azure/x", "AZURE_OPENAI_ENDPOINT": u.server.URL, "AZURE_OPENAI_API_KEY": apiKey},
 	} {
 		u.env = env
 		out := u.inRepo("config check")
