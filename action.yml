@@ -48,12 +48,22 @@ runs:
       run: go build -C "$GITHUB_ACTION_PATH" -buildvcs=false -o "$RUNNER_TEMP/reviewkit-bin/" ./examples/reviewkit
 
     - name: Set up the sandbox
+      id: sandbox
       shell: bash
       env:
         INPUT_ALLOW_RESOLVE: ${{ inputs.allow-resolve }}
       run: |
         sandbox=$("$RUNNER_TEMP/reviewkit-bin/reviewkit" event --allow-resolve="${INPUT_ALLOW_RESOLVE:-false}" --print-sandbox)
+        if [[ $sandbox ]]; then echo resolve=true >>"$GITHUB_OUTPUT"; fi
         if [[ $sandbox == bwrap ]]; then bash "$GITHUB_ACTION_PATH/.ci/action-sandbox"; fi
+
+    # The first release always installed Go, and resolve's checks may rely on it. A workflow
+    # with allow-resolve is newer, and keeps the toolchain that it installed.
+    - if: steps.sandbox.outputs.resolve == 'true' && steps.download.outputs.build != 'true' && inputs.allow-resolve != 'true'
+      uses: actions/setup-go@924ae3a1cded613372ab5595356fb5720e22ba16 # v6.5.0
+      with:
+        go-version: 1.26.x
+        cache: false
 
     - name: Handle the event
       shell: bash

@@ -90,7 +90,11 @@ func TestActionsScriptsAnswerAMention(t *testing.T) {
 
 func TestActionInstallsTheModulesGo(t *testing.T) {
 	t.Parallel()
-	setupGo := readAction(t).Runs.Steps[1]
+	steps := readAction(t).Runs.Steps
+	setupGo, forChecks := steps[1], steps[4]
+	assert.Contains(t, forChecks.If, "steps.sandbox.outputs.resolve == 'true'", "the first release left Go for resolve's checks")
+	assert.Equal(t, setupGo.Uses, forChecks.Uses)
+	assert.Equal(t, setupGo.With, forChecks.With)
 	assert.Equal(t, "steps.download.outputs.build == 'true'", setupGo.If)
 	release := strings.TrimSuffix(setupGo.With["go-version"], "x")
 	assert.Regexp(t, `(?m)^go `+regexp.QuoteMeta(release)+`\d`, readFile(t, "../../../go.mod"))

@@ -6,6 +6,7 @@ import (
 	"archive/tar"
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"crypto/sha256"
 	"fmt"
@@ -31,9 +32,28 @@ const (
 type download struct {
 	os, arch, folder, commit, token string
 	// asset is the archive's name, and builtFrom the commit that its program reports.
-	asset, builtFrom string
-	damaged, lost    bool
-	newerTags        int
+	asset, builtFrom     string
+	damaged, lost, noAPI bool
+	newerTags            int
+	// env is added to the runner's variables, and setup is a script that runs in a clone of origin,
+	// in which SERVER stands for the server's address.
+	env           []string
+	origin, setup string
+	// head is the commit of a clone, which is then the one that was released.
+	head string
+}
+
+// unnamed makes the Action's folder one that says neither its repository nor its commit.
+func unnamed(env ...string) func(*download) {
+	return func(d *download) { d.folder, d.commit, d.env = "kit", "$Format:%H$", env }
+}
+
+// cloned makes it a clone of origin and then runs a script there.
+func cloned(origin, then string, env ...string) func(*download) {
+	return func(d *download) {
+		unnamed(env...)(d)
+		d.origin, d.setup = origin, then
+	}
 }
 
 func runScript(t *testing.T, name string, env ...string) (string, error) {
@@ -42,6 +62,17 @@ func runScript(t *testing.T, name string, env ...string) (string, error) {
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH")}, env...)
 	output, err := cmd.CombinedOutput()
 	return string(output), err
+}
+
+const commitAll = "git init -q; git add .; git -c user.name=a -c user.email= commit -qm a; git rev-parse HEAD; "
+
+func shell(t *testing.T, dir, script string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "sh", "-ec", script)
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH")}
+	output, err := cmd.Output()
+	require.NoError(t, err)
+	return strings.TrimSpace(string(output))
 }
 
 func write(t *testing.T, path, content string) {
@@ -70,7 +101,7 @@ func (d download) archive(t *testing.T) []byte {
 	return out.Bytes()
 }
 
-// serve returns the address of an Enterprise Server's API, which redirects downloads to another host.
+// serve returns the address of an Enterprise Server, which redirects downloads to another host.
 func (d download) serve(t *testing.T) string {
 	t.Helper()
 	archive := d.archive(t)
@@ -95,7 +126,7 @@ func (d download) serve(t *testing.T) string {
 			fmt.Fprintf(w, "[%s]", strings.Repeat(`,{"name": "v9.0.0", "commit": {"sha": "f"}}`, d.newerTags)[1:])
 			return
 		}
-		fmt.Fprintf(w, `[{"name": "v1", "commit": {"sha": %[1]q}}, {"name": "v1.2.4", "commit": {"sha": %[1]q}}, {"name": "v1.2.3", "commit": {"sha": %[1]q}}]`, commit)
+		fmt.Fprintf(w, `[{"name": "v1", "commit": {"sha": %[1]q}}, {"name": "v1.2.4", "commit": {"sha": %[1]q}}, {"name": "v1.2.3", "commit": {"sha": %[1]q}}]`, cmp.Or(d.head, commit))
 	})
 	mux.HandleFunc(repo+"releases/tags/v1.2.3", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `{"assets": [{"id": 1, "name": "reviewkit_v1.2.3_checksums.txt"}, {"id": 2, "name": %q}]}`, d.asset)
@@ -104,15 +135,19 @@ func (d download) serve(t *testing.T) string {
 		assert.Equal(t, "application/octet-stream", r.Header.Get("Accept"))
 		http.Redirect(w, r, strings.Replace(storage.URL, "127.0.0.1", "localhost", 1)+"/"+r.PathValue("id"), http.StatusFound)
 	})
+	mux.HandleFunc("GET /acme/kit/releases/download/v1.2.3/{name}", func(w http.ResponseWriter, r *http.Request) {
+		id := map[string]string{"reviewkit_v1.2.3_checksums.txt": "1", d.asset: "2"}[r.PathValue("name")]
+		http.Redirect(w, r, strings.Replace(storage.URL, "127.0.0.1", "localhost", 1)+"/"+cmp.Or(id, "none"), http.StatusFound)
+	})
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "Bearer "+token {
+		if r.Header.Get("Authorization") != "Bearer "+token || d.noAPI && strings.HasPrefix(r.URL.Path, "/api/") {
 			http.NotFound(w, r)
 			return
 		}
 		mux.ServeHTTP(w, r)
 	}))
 	t.Cleanup(api.Close)
-	return api.URL + "/api/v3"
+	return api.URL
 }
 
 func TestDownload(t *testing.T) {
@@ -120,25 +155,37 @@ func TestDownload(t *testing.T) {
 		t.Skip("starts many processes")
 	}
 	const installed, built = "Using reviewkit_v1.2.3_", "Building from source, because "
+	const named, tagged, onGitea = "GITHUB_ACTION_REPOSITORY=acme/kit", "GITHUB_ACTION_REF=v1.2.3", "GITEA_ACTIONS=true"
 	for name, test := range map[string]struct {
 		change func(*download)
 		want   string
 	}{
-		"a tag":              {func(*download) {}, installed},
-		"a commit":           {func(d *download) { d.folder = "_actions/acme/kit/" + commit }, installed},
-		"a branch":           {func(d *download) { d.folder = "_actions/acme/kit/release/v1" }, installed},
-		"an old tag":         {func(d *download) { d.newerTags = 100 }, installed},
-		"macOS":              {func(d *download) { d.os, d.arch, d.asset = "macOS", "ARM64", "reviewkit_v1.2.3_darwin_arm64.tar.gz" }, installed},
-		"Windows":            {func(d *download) { d.os, d.asset = "Windows", "reviewkit_v1.2.3_windows_amd64.zip" }, installed},
-		"no release":         {func(d *download) { d.commit = strings.Repeat("a", 40) }, built + "acme/kit has no release of aaaa"},
-		"no archive":         {func(d *download) { d.arch = "ARM64" }, built + "acme/kit has no release of " + commit + " for linux_arm64"},
-		"a moved tag":        {func(d *download) { d.builtFrom = strings.Repeat("b", 40) }, built + "acme/kit has no release"},
-		"another processor":  {func(d *download) { d.arch = "X86" }, built + "no release is made for X86"},
-		"a token of no use":  {func(d *download) { d.token = "other" }, built + "the token could not list"},
-		"a failed download":  {func(d *download) { d.lost = true }, built + "reviewkit_v1.2.3_linux_amd64.tar.gz could not be downloaded"},
-		"a clone":            {func(d *download) { d.commit = "$Format:%H$" }, built + "this copy"},
-		"a copy in the repo": {func(d *download) { d.folder = "shop/tools/kit" }, built + "this copy"},
-		"a wrong checksum":   {func(d *download) { d.damaged = true }, "::error title=reviewkit::reviewkit_v1.2.3_linux_amd64.tar.gz does not match"},
+		"a tag":               {func(*download) {}, installed},
+		"a commit":            {func(d *download) { d.folder = "_actions/acme/kit/" + commit }, installed},
+		"a branch":            {func(d *download) { d.folder = "_actions/acme/kit/release/v1" }, installed},
+		"an old tag":          {func(d *download) { d.newerTags = 100 }, installed},
+		"macOS":               {func(d *download) { d.os, d.arch, d.asset = "macOS", "ARM64", "reviewkit_v1.2.3_darwin_arm64.tar.gz" }, installed},
+		"Windows":             {func(d *download) { d.os, d.asset = "Windows", "reviewkit_v1.2.3_windows_amd64.zip" }, installed},
+		"no release":          {func(d *download) { d.commit = strings.Repeat("a", 40) }, built + "acme/kit has no release of aaaa"},
+		"no archive":          {func(d *download) { d.arch = "ARM64" }, built + "acme/kit has no release of " + commit + " for linux_arm64"},
+		"a moved tag":         {func(d *download) { d.builtFrom = strings.Repeat("b", 40) }, built + "acme/kit has no release"},
+		"another processor":   {func(d *download) { d.arch = "X86" }, built + "no release is made for X86"},
+		"a token of no use":   {func(d *download) { d.token = "other" }, built + "the token could not list"},
+		"a failed download":   {func(d *download) { d.lost = true }, built + "reviewkit_v1.2.3_linux_amd64.tar.gz could not be downloaded"},
+		"a tag's files":       {func(d *download) { d.commit = "$Format:%H$" }, installed},
+		"a named tag":         {unnamed(named, tagged), installed},
+		"a named commit":      {unnamed(named, "GITHUB_ACTION_REF="+commit), installed},
+		"a named branch":      {unnamed(named, "GITHUB_ACTION_REF=main"), built + "this copy of the Action does not name its commit"},
+		"no API":              {unnamed(named, tagged, "GITHUB_API_URL="), installed},
+		"an API that refuses": {func(d *download) { d.noAPI = true }, installed},
+		"no API or release":   {unnamed(named, "GITHUB_ACTION_REF=v2.0.0", "GITHUB_API_URL="), built + "acme/kit has no release of v2.0.0"},
+		"a name on Gitea":     {unnamed(named, tagged, onGitea), built + "this copy of the Action is a local one"},
+		"a clone":             {cloned("SERVER/acme/kit", ""), installed},
+		"a clone on Gitea":    {cloned("SERVER/acme/kit.git", "", onGitea), installed},
+		"a changed clone":     {cloned("SERVER/acme/kit", "touch new.go"), built + "this copy of the Action has changes"},
+		"a foreign clone":     {cloned("https://example.com/acme/kit", ""), built + "this copy of the Action is a local one"},
+		"a copy in the repo":  {func(d *download) { d.folder = "shop/tools/kit" }, built + "this copy"},
+		"a wrong checksum":    {func(d *download) { d.damaged = true }, "::error title=reviewkit::reviewkit_v1.2.3_linux_amd64.tar.gz does not match"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -150,8 +197,19 @@ func TestDownload(t *testing.T) {
 			temp := t.TempDir()
 			write(t, filepath.Join(temp, d.folder, ".ci/commit"), d.commit+"\n")
 			write(t, temp+"/output", "")
-			log, err := runScript(t, "action-download", "GITHUB_ACTION_PATH="+filepath.Join(temp, d.folder), "GITHUB_API_URL="+d.serve(t),
-				"GITHUB_OUTPUT="+temp+"/output", "RUNNER_TEMP="+temp, "RUNNER_OS="+d.os, "RUNNER_ARCH="+d.arch, "TOKEN="+d.token)
+			folder := filepath.Join(temp, d.folder)
+			if d.origin != "" {
+				d.head = shell(t, folder, commitAll+d.setup)
+				d.builtFrom = d.head
+			}
+			server := d.serve(t)
+			if d.origin != "" {
+				shell(t, folder, "git remote add origin "+strings.Replace(d.origin, "SERVER", server, 1))
+			}
+			log, err := runScript(t, "action-download", append([]string{
+				"GITHUB_ACTION_PATH=" + folder, "GITHUB_SERVER_URL=" + server, "GITHUB_API_URL=" + server + "/api/v3",
+				"GITHUB_OUTPUT=" + temp + "/output", "RUNNER_TEMP=" + temp, "RUNNER_OS=" + d.os, "RUNNER_ARCH=" + d.arch, "TOKEN=" + d.token,
+			}, d.env...)...)
 
 			assert.Contains(t, log, test.want)
 			assert.NotContains(t, log, token)
@@ -177,11 +235,6 @@ func TestAnArchiveOfTheSourceNamesItsCommit(t *testing.T) {
 		require.NoError(t, err)
 		write(t, filepath.Join(dir, name), string(content))
 	}
-	cmd := exec.CommandContext(t.Context(), "sh", "-ec",
-		"git init -q; git add .; git -c user.name=a -c user.email= commit -qm a; git rev-parse HEAD; git archive HEAD | tar -xO .ci/commit")
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH")}
-	output, err := cmd.Output()
-	require.NoError(t, err)
-	head, recorded, _ := strings.Cut(strings.TrimSpace(string(output)), "\n")
+	head, recorded, _ := strings.Cut(shell(t, dir, commitAll+"git archive HEAD | tar -xO .ci/commit"), "\n")
 	assert.Equal(t, head, recorded)
 }
