@@ -5,6 +5,26 @@
 // was raised. Its answer is not enough: a finding is closed only with evidence, a
 // line that git shows was really added or removed. [Engine.Check] decides and
 // writes nothing; [Engine.Publish] resolves and replies, and calls no model.
+//
+// # Evidence
+//
+// A changed line counts, and so do 12 or more of its characters that are themselves
+// new or gone. So does a line that was reordered, or indented anew in a language
+// where that has meaning. Other changes of white space do not count, and neither
+// does a deleted file's line that turns up in another file. If a force-push removed
+// the finding's commit, evidence is a line that the finding quotes and that is gone,
+// or a line inserted directly above it.
+//
+// # Which findings are judged
+//
+// Unless [Request.Full] is set or its thread has a new reply, a finding is judged
+// only if the changes since the last check touch one of these:
+//
+//   - its function or the ten lines on each side, or its file if its own lines are gone
+//   - the declaration of a name that it uses, a caller, or a line with one of its names
+//   - a name or a file that its comment mentions, or tests or docs if it asks for them
+//
+// Code is matched by names and indentation, with no parser.
 package resolution
 
 import (
