@@ -21,6 +21,7 @@ import (
 func TestPostingAgainMakesNoCallAndNoWrite(t *testing.T) {
 	t.Parallel()
 	m := newMaintainer(t, answers(oneFinding), nil)
+	m.reuse = true
 
 	first := m.reviewed("--post")
 	assert.LessOrEqual(t, len(m.github.Requests().API()), maxFirstReviewRequests, "%v", m.github.Requests().API())
@@ -78,6 +79,7 @@ func TestMoreFilesThanGitHubWillDiffCostNoMoreRequests(t *testing.T) {
 	skipIfShort(t)
 	t.Parallel()
 	m := newMaintainer(t, answers(oneFinding), files{configPath: `{"effort": "fast"}`})
+	m.reuse = true
 	m.pushFiles(301)
 
 	assert.Len(t, m.reviewed("--post").Coverage.Reviewed, 301)
@@ -89,6 +91,7 @@ func TestAnAppGivesItsVerdictAndACheckRun(t *testing.T) {
 	skipIfShort(t)
 	t.Parallel()
 	m := newMaintainer(t, answers(oneFinding), files{configPath: `{"verdict": {"requestChanges": true}, "logins": ["reviewkit[bot]"]}`})
+	m.reuse = true
 	m.actAs("")
 
 	assert.Equal(t, reviewkit.VerdictRequestChanges, m.reviewed("--post").Publication.Verdict)
@@ -283,6 +286,7 @@ func BenchmarkFirstReview(b *testing.B) {
 			for b.Loop() {
 				b.StopTimer()
 				m := newMaintainerOn(b, answers(oneFinding), nil, ghtest.Options{})
+				m.reuse = true
 				m.actAs("")
 				m.pushFiles(total)
 				b.StartTimer()

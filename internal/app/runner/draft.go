@@ -31,7 +31,7 @@ type Draft struct {
 
 // reviewAndCheck runs both engines side by side, on one reading of the conversation.
 func (d *Draft) reviewAndCheck(ctx context.Context, req review.PullRequestRequest) error {
-	store := &sharedReads{ThreadStore: d.runner.opts.Host}
+	store := cmp.Or(d.runner.reads, &sharedReads{ThreadStore: d.runner.opts.Host})
 	var checking sync.WaitGroup
 	var reviewErr, checkErr error
 	if d.checker != nil {

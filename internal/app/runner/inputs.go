@@ -26,6 +26,7 @@ const maxLinkedIssues = 5
 
 // ReviewInputs makes every model that [Runner.Review] may call, and reads what it
 // would from the host, which is nothing for a local change. It calls no model.
+// The review then decides from this reading, and does not repeat it.
 func (r *Runner) ReviewInputs(ctx context.Context, req ReviewRequest) (in HostInputs, err error) {
 	if _, err := r.reviewEngine(r.opts.Models, nil); err != nil || req.PullRequest == nil {
 		return in, err
@@ -35,17 +36,16 @@ func (r *Runner) ReviewInputs(ctx context.Context, req ReviewRequest) (in HostIn
 			return in, err
 		}
 	}
+	r.reads = &sharedReads{ThreadStore: r.opts.Host}
 	in = HostInputs{PullRequest: *req.PullRequest, Name: r.identity.Name, Permissions: map[string]reviewkit.Permission{}}
 	if err := r.readConversation(ctx, &in); err != nil {
 		return in, err
 	}
-	if reader, ok := reviewkit.As[reviewkit.LinkedIssueReader](r.opts.Host); ok {
-		if in.Issues, err = reader.LinkedIssues(ctx, reviewkit.LinkedIssuesRequest{PullRequest: in.PullRequest, Limit: maxLinkedIssues}); err != nil {
-			return in, err
-		}
+	if in.Issues, err = r.reads.LinkedIssues(ctx, reviewkit.LinkedIssuesRequest{PullRequest: in.PullRequest, Limit: maxLinkedIssues}); err != nil {
+		return in, err
 	}
 	if memory := r.publishing().Memory; memory != nil {
-		in.Lessons, err = memory.Lessons(ctx, reviewkit.LessonsRequest{Repo: in.PullRequest.Conversation.Repo})
+		in.Lessons, err = sharedLessons{memory, r.reads}.Lessons(ctx, reviewkit.LessonsRequest{Repo: in.PullRequest.Conversation.Repo})
 	}
 	return in, err
 }
@@ -55,10 +55,10 @@ func (r *Runner) readConversation(ctx context.Context, in *HostInputs) error {
 	if err != nil {
 		return err
 	}
-	if in.Discussion, err = ledger.ReadDiscussion(ctx, r.opts.Host, in.PullRequest.Conversation); err != nil {
+	if in.Discussion, err = ledger.ReadDiscussion(ctx, r.reads, in.PullRequest.Conversation); err != nil {
 		return err
 	}
-	known, err := ledger.Derive(ctx, r.opts.Host, markers, in.PullRequest.Conversation, in.Discussion)
+	known, err := ledger.Derive(ctx, r.reads, markers, in.PullRequest.Conversation, in.Discussion)
 	if err != nil {
 		return err
 	}

@@ -79,7 +79,9 @@ func (r *Runner) reviewEngine(models config.Models, notifier reviewkit.Notifier)
 	opts = r.extend(opts)
 	opts.Identity, opts.Limits, opts.Logger, opts.Clock, opts.Notifier = r.identity, r.limits, r.opts.Logger, r.opts.Clock, notifier
 	opts.Publishing = r.publishing()
-	opts.Memory = opts.Publishing.Memory
+	if opts.Memory = opts.Publishing.Memory; opts.Memory != nil && r.reads != nil {
+		opts.Memory = sharedLessons{opts.Memory, r.reads}
+	}
 	return review.New(model, r.opts.Workspace, opts)
 }
 

@@ -67,6 +67,8 @@ type Runner struct {
 	limits   llm.Limits
 	redactor *redact.Redactor
 	progress *progress
+	// reads is nil unless [Runner.ReviewInputs] has read the host for the review to come.
+	reads *sharedReads
 }
 
 // New returns the runner of a job.
