@@ -13,8 +13,8 @@ import (
 //
 // An empty base is the default branch: the one that a remote's HEAD names, or
 // else main, master, trunk or develop. In a repository with no commit yet it is
-// an empty commit, so that every file is new. So is the base HEAD there, and the ID
-// of the empty tree anywhere.
+// an empty commit, so that every file is new. So is the base HEAD there, the base
+// HEAD~1 on a first commit, and the ID of the empty tree anywhere.
 //
 // An empty head is the working tree, as a commit on top of HEAD that lasts
 // until Close, or HEAD itself if nothing differs. The commit has staged,
@@ -58,9 +58,9 @@ var emptyTrees = map[string]string{
 	"sha256": "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321",
 }
 
-// resolveBase also takes the empty tree, which is how git names what comes before a root commit.
+// resolveBase also takes the names of what comes before a root commit.
 func (r *Repository) resolveBase(ctx context.Context, base, head string) (string, error) {
-	if base != emptyTrees[r.objectFormat] {
+	if base != emptyTrees[r.objectFormat] && !r.isBeforeFirstCommit(ctx, base) {
 		return r.resolve(ctx, base)
 	}
 	sha, err := r.emptyCommit(ctx)
@@ -68,6 +68,15 @@ func (r *Repository) resolveBase(ctx context.Context, base, head string) (string
 		r.rememberMergeBase(sha, head, sha)
 	}
 	return sha, err
+}
+
+// isBeforeFirstCommit reports whether base names the parent of a HEAD that never had one.
+func (r *Repository) isBeforeFirstCommit(ctx context.Context, base string) bool {
+	if base != "HEAD~1" && base != "HEAD~" && base != "HEAD^" || r.isShallow() {
+		return false
+	}
+	count, err := r.user.output(ctx, "rev-list", "--count", "--max-count=2", "HEAD", "--")
+	return err == nil && count == "1"
 }
 
 // Tree returns the ID of a revision's tree. Revisions with the same files have the same one.

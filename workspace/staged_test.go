@@ -82,6 +82,15 @@ func TestAFirstCommitIsComparedWithNothing(t *testing.T) {
 		assert.Equal(t, want, staged(t, repo, workspace.StagedRequest{}))
 		root := repo.Commit("First")
 		assert.Equal(t, want, summary(diffOf(t, open(t, repo.Dir), repo.Git("mktree"), root)))
+		assert.Equal(t, want, summary(diffOf(t, open(t, repo.Dir), "HEAD~1", "")))
+
+		repo.Write("b.txt", "second\n")
+		repo.Commit("Second")
+		assert.Equal(t, []string{"added b.txt +second"}, summary(diffOf(t, open(t, repo.Dir), "HEAD~1", "")))
+		// A shallow clone's first commit is not the project's.
+		repo.Write(".git/shallow", repo.Git("rev-parse", "HEAD")+"\n")
+		_, err := open(t, repo.Dir).Change(t.Context(), "HEAD~1", "")
+		requireOneLine(t, err, reviewkit.ErrNotFound, "HEAD~1")
 	}
 }
 

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -47,7 +48,7 @@ file's suggestions in one run. Each skipped finding has a reason:
 Exit codes:
   0  every chosen suggestion is applied, or there is none
   2  bad usage, or FILE is not a review
-  3  a chosen suggestion was skipped`,
+  3  a chosen suggestion was skipped, or the review is partial or failed`,
 		Example: `  reviewkit review --format json > ../review.json
   reviewkit apply ../review.json --dry-run
   reviewkit apply ../review.json --id 4f237de1e09f --format json`,
@@ -93,8 +94,12 @@ func (a *app) apply(ctx context.Context, name string, flags applyFlags) error {
 			missed++
 		}
 	}
-	if missed > 0 {
+	switch {
+	case missed > 0:
 		return fmt.Errorf("%s could not be applied", text.Count(missed, "suggestion"))
+	case review.Status != reviewkit.StatusComplete:
+		// In a pipe, this is the only exit code that is seen.
+		return errors.New("the review is not complete, so it may lack findings: its `problems` say why")
 	}
 	return nil
 }

@@ -31,6 +31,7 @@ func TestAReviewsSuggestionIsAppliedOnceAndNotStaged(t *testing.T) {
 	assert.Contains(t, u.apply(review, "--dry-run").stdout, "1 suggestion would be applied")
 	assert.Contains(t, u.apply(review, "--id", "other").requireOneLine(t, 2), `no finding with the id "other"`)
 	assert.Contains(t, u.apply(`{"findings": []}`).requireOneLine(t, 2), "not the output of `reviewkit review --format json`")
+	assert.Contains(t, u.apply(`{"status": "failed", "findings": []}`).requireLastWord(t, 3), "the review is not complete")
 	assert.Empty(t, u.repo.Git("diff"))
 
 	out := u.apply(review, "--id", id, "--format", "json")

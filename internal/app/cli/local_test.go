@@ -43,6 +43,20 @@ func TestStagedAndPathsLimitWhatIsReviewed(t *testing.T) {
 	assert.Contains(t, u.inRepo("review", "--", "cart.go", "crat.go").requireOneLine(t, 2), `"crat.go" matches no file`)
 }
 
+func TestAnEmptyChangeSaysHowToReviewTheFirstCommit(t *testing.T) {
+	skipIfShort(t)
+	t.Parallel()
+	u := newUser(t, answers(noFindings))
+	u.repo.Remove("cart.go")
+	for _, command := range []string{"review", "review --staged"} {
+		out := u.inRepo(command)
+		assert.Equal(t, 0, out.code)
+		assert.Regexp(t, `(?s)^○ Nothing to review.*--base HEAD~1 reviews the last commit`, out.stdout)
+	}
+	assert.Empty(t, u.model.Requests())
+	assert.Equal(t, []string{"README.md"}, u.inRepo("review --format json", "--base", "HEAD~1", "--", "README.md").report(t).Coverage.Reviewed)
+}
+
 func TestStagedAndPathsAreOnlyForALocalChange(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, answers(noFindings))
@@ -51,6 +65,7 @@ func TestStagedAndPathsAreOnlyForALocalChange(t *testing.T) {
 		"--staged does not go with --head":         {"--staged", "--head", "main"},
 		"paths do not go with a pull request":      {"acme/shop#7", "--", "cart.go"},
 		"--base does not go with a pull request":   {"--base", "main", "--", "acme/shop#7"},
+		"paths go after --":                        {"cart.go"},
 		"--post needs a pull request":              {"--post", "--", "./7"},
 	} {
 		assert.Contains(t, u.inRepo("review", args...).requireOneLine(t, 2), want)
@@ -91,6 +106,9 @@ func TestTheSameLocalChangeIsPaidForOnce(t *testing.T) {
 	review(true, "asked afresh", "--fresh")
 	review(true, "a trace", "--trace", t.TempDir())
 	review(true, "another model", "--model", "openai/flag")
+	u.env["OPENAI_API_KEY"] = "a-revoked-key"
+	assert.Equal(t, 3, u.inRepo("review").code, "another key")
+	u.env["OPENAI_API_KEY"] = apiKey
 	outside := filepath.Join(t.TempDir(), "file")
 	for flag, content := range map[string]string{"--config": `{"language": "French"}`, "--lint": "<checkstyle/>"} {
 		require.NoError(t, os.WriteFile(outside, []byte(content), 0o600))
@@ -134,13 +152,19 @@ func TestADryRunOfAPullRequestIsPostedWithoutPayingAgain(t *testing.T) {
 		return m.paysFor(pays, why, func() outcome { return m.review(append(flags, "--format", "json")...) })
 	}
 	dry := review(true, "the first run")
+	reads := len(m.github.Requests().API())
+	m.github.ResetRequests()
 	again := m.paysFor(false, "the same run", func() outcome { return m.run(t.Context(), "review", "--format", "json", "--", m.ref) })
 	assert.Equal(t, dry.Findings, again.Findings)
 	assert.Equal(t, dry.Closed, again.Closed)
 
+	assert.Len(t, m.github.Requests().API(), reads, "a review reads nothing that its key has not")
+
 	_, err := m.pull.StartThread("alice", ghtest.NewThread{Path: "cart.go", Line: 4, Body: "Is this right?"})
 	require.NoError(t, err)
 	review(true, "a new thread")
+	m.push(files{"README.md": "# Our shop\n"})
+	review(true, "a push")
 	posted := review(false, "posting", "--post")
 	assert.Equal(t, 1, posted.Publication.Comments)
 	assert.Equal(t, 1, m.resolvedThreads())

@@ -31,6 +31,9 @@ func optionalPull(cmd *cobra.Command, args []string) error {
 		if cmd.Flags().Lookup("head") != nil {
 			advice += ", or a revision with --base or --head"
 		}
+		if cmd.Flags().Lookup("staged") != nil {
+			advice += "; paths go after --"
+		}
 		return reviewkit.Errorf(reviewkit.ErrInvalid, "unexpected argument %q: %s", args[0], advice)
 	}
 	return nil

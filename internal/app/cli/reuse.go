@@ -15,6 +15,7 @@ import (
 	"github.com/reviewkit/reviewkit/internal/app/version"
 	"github.com/reviewkit/reviewkit/internal/diffmap"
 	"github.com/reviewkit/reviewkit/internal/readable"
+	"github.com/reviewkit/reviewkit/llm/langchain"
 	"github.com/reviewkit/reviewkit/review"
 )
 
@@ -29,10 +30,12 @@ type reviewKey struct {
 	Config   config.Config
 	Operator config.Operator
 	Models   []string
-	Lint     []review.LintReport
-	Full     bool
-	Host     runner.HostInputs
-	Local    localInputs
+	// Keys count, since a gateway may choose the model by one, and a wrong one must fail.
+	Keys  []string
+	Lint  []review.LintReport
+	Full  bool
+	Host  runner.HostInputs
+	Local localInputs
 }
 
 // localInputs describe a local change by its content, so that a new commit ID or time does not count.
@@ -51,7 +54,7 @@ type savedReview struct {
 // reviewOnce is [runner.Runner.Review], unless the same review was completed before.
 func (a *app) reviewOnce(ctx context.Context, j *job, flags reviewFlags, lint lintReports) (_ *runner.Draft, reused bool, _ error) {
 	req := runner.ReviewRequest{PullRequest: j.pullRequest(), Change: j.change, Full: flags.full}
-	key := reviewKey{Config: j.config, Operator: a.operator, Lint: lint.reports, Full: flags.full}
+	key := reviewKey{Config: j.config, Operator: a.operator, Lint: lint.reports, Full: flags.full, Keys: langchain.SecretsFromEnv(a.env.Getenv)}
 	dir, err := a.cacheFolder("reviews")
 	// What keeps the key from being made is for the review to report, if it needs that too.
 	if !a.env.ReuseReviews || err != nil || j.completeKey(ctx, &key, req) != nil {

@@ -40,9 +40,10 @@ Paths after -- limit a local review. They are git's pathspecs, relative to the
 current folder or --repo. Write ./7 for a file named like a pull request.
 
 A complete review is kept for a week in REVIEWKIT_CACHE_DIR. It is reused, with
-no model call, while the files, commit messages, settings, models and program
-are the same, and for a pull request its comments, issues and lessons too. So
---post after a dry run posts what you saw. --fresh and --trace ask again.
+no model call, while the files, commit messages, settings, models, keys and
+program are the same, and for a pull request its comments, issues and lessons
+too. So --post after a dry run posts what you saw. --fresh and --trace ask again.
+Save a report outside the working tree, or it becomes part of the change.
 
 Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or name a local model with --model.
 For a pull request, also set up its host:
@@ -59,11 +60,12 @@ Exit codes:
   reviewkit review 'acme/web/shop!7'           # on GitLab
   reviewkit review 7 --post
   reviewkit review --base HEAD                 # uncommitted work only
+  reviewkit review --base HEAD~1               # the last commit too, even a first one
   reviewkit review --staged --fail-on important
   reviewkit review -- src/cart '*.sql'
   reviewkit review --base main --head feature --fail-on important
   reviewkit review --lint ruff.sarif --lint eslint.xml
-  reviewkit review --format sarif > review.sarif`,
+  reviewkit review --format sarif > ../review.sarif`,
 		Args: checkReviewArguments,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if args, flags.paths = splitPaths(cmd, args); len(args) > 0 {
@@ -140,6 +142,7 @@ func (a *app) runReview(ctx context.Context, flags reviewFlags) (render.Review, 
 	if reused && report.Check != nil {
 		report.Check.Usage = reviewkit.Usage{}
 	}
+	report.DefaultBase = flags.pull == "" && flags.base == ""
 	report.Host, report.Models, report.Config = a.sources(j)
 	if flags.format == render.FormatJSON {
 		a.hashSuggestions(ctx, j, &report)

@@ -21,6 +21,8 @@ type Review struct {
 	// Staged is set for a review of the index, and Paths for one that was limited to them.
 	Staged bool     `json:"staged,omitempty"`
 	Paths  []string `json:"paths,omitempty"`
+	// DefaultBase is set for a local change whose base the user did not name.
+	DefaultBase bool `json:"-"`
 	// Reused is set if an earlier run paid for the review, with the same Models.
 	Reused bool `json:"reused,omitempty"`
 	// SuggestionHashes tie each suggestion, by its finding's ID, to the file that was reviewed.

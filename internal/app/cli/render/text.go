@@ -58,6 +58,8 @@ func (p *page) facts(facts []fact) {
 
 func (r Review) badge() (string, ansiColor) {
 	switch {
+	case r.Clean() && len(r.Coverage.Reviewed) == 0:
+		return "○", bold // Nothing was read, so nothing has passed.
 	case r.Clean():
 		return "✓", boldGreen
 	case r.Status == reviewkit.StatusComplete:

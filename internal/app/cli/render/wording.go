@@ -69,6 +69,8 @@ func (r Review) facts() []fact {
 	reviewed := len(r.Coverage.Reviewed)
 	if changed := reviewed + len(r.Coverage.Skipped); changed > 0 {
 		facts = append(facts, fact{label: "Files", value: fmt.Sprintf("%s of %s reviewed", number(reviewed), number(changed))})
+	} else if r.Clean() && r.DefaultBase {
+		facts = append(facts, fact{label: "Note", value: r.emptyAdvice()})
 	}
 	facts = append(facts, runFacts(r.Models, r.Usage, r.Config)...)
 	for _, left := range r.LeftOut {
@@ -87,6 +89,15 @@ func (r Review) facts() []fact {
 		return facts
 	}
 	return append(facts, r.Publication.facts(true)...)
+}
+
+// emptyAdvice says how to review what an empty change has left out.
+func (r Review) emptyAdvice() string {
+	const lastCommit = "--base HEAD~1 reviews the last commit"
+	if r.Staged {
+		return "git add stages a file, and " + lastCommit
+	}
+	return "compared with the default branch; " + lastCommit
 }
 
 // scopeFacts say what the review was limited to, and whether it is an earlier one.
