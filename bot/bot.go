@@ -195,7 +195,7 @@ func (b *Bot) identity(logins []string) reviewkit.Identity {
 
 func (b *Bot) inHostWords(s string) string { return publish.InHostWords(b.forge, s) }
 
-func (b *Bot) writer(conversation reviewkit.Conversation, logins []string) publish.Writer {
+func (b *Bot) writer(conversation reviewkit.Conversation, logins []string, language string) publish.Writer {
 	markers, _ := ledger.NewCodec(b.identity(logins)) // New has checked the name.
-	return publish.Writer{Store: b.forge, Markers: markers, Conversation: conversation, Clock: b.opts.Clock}
+	return publish.Writer{Store: b.forge, Markers: markers.In(language), Conversation: conversation, Clock: b.opts.Clock}
 }

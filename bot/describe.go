@@ -26,7 +26,7 @@ func (r *run) describe(ctx context.Context) error {
 	}
 	result := r.draft.Description
 	if result.Description == "" {
-		r.result.Markdown = "There is no change to describe."
+		r.result.Markdown = r.lang().Text("There is no change to describe.")
 		return nil
 	}
 	return r.publishingStep(ctx, "Writing the description", func(ctx context.Context) error { return r.postDescription(ctx, *result) })
@@ -39,11 +39,11 @@ func (r *run) postDescription(ctx context.Context, result describe.Result) error
 	r.posted.add(err, func(p *Posted) { p.Description = !r.result.Shadow })
 	switch {
 	case errors.Is(err, describe.ErrNoPlace):
-		r.result.Markdown = text.Paragraphs("Here is my text; "+err.Error()+".", "---", result.Description)
+		r.result.Markdown = text.Paragraphs(r.lang().Text("Here is my text; {1}.", err.Error()), "---", result.Description)
 	case err != nil:
 		return err
 	default:
-		r.brief = r.inHostWords("I have added my text to this pull request's description.")
+		r.brief = r.lang().Text("I have added my text to this {1}'s description.", r.writer.Noun())
 	}
 	return nil
 }

@@ -60,7 +60,7 @@ func (r *run) end(ctx context.Context, cause error) (err error) {
 	case cause == nil || r.result.Publication != nil:
 		return nil
 	case r.job.Kind == JobReview:
-		return r.failCheck(ctx, r.failureTitle(cause), explanation)
+		return r.failCheck(ctx, r.lang().Text(r.failureTitle(cause)), explanation)
 	case r.job.Mention != nil && r.job.Kind != JobQuestion:
 		return r.answerReply(ctx, state, finalStatus)
 	}

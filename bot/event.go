@@ -29,7 +29,7 @@ func (b *Bot) acceptEvent(ctx context.Context, activity reviewkit.Activity) (Job
 	job, err := b.acceptReview(ctx, s, activity)
 	if err == nil && job.Kind == "" && refresh && s.configErr == nil {
 		// It has no ID, because the same activity may need another one later.
-		return Job{Kind: JobRefresh, Head: s.pr.Change.Head, Logins: s.config.Logins}, nil
+		return Job{Kind: JobRefresh, Head: s.pr.Change.Head, Logins: s.config.Logins, Language: s.config.Language}, nil
 	}
 	return job, err
 }
@@ -122,7 +122,7 @@ func (b *Bot) acceptReview(ctx context.Context, s *requestContext, activity revi
 	if err := s.readComments(ctx, false); err != nil {
 		return Job{}, err
 	}
-	job := Job{Kind: JobReview, Head: pr.Change.Head, NoCheck: !check, Capped: true, Logins: s.config.Logins}
+	job := Job{Kind: JobReview, Head: pr.Change.Head, NoCheck: !check, Capped: true, Logins: s.config.Logins, Language: s.config.Language}
 	if job.ID, err = s.reviewID(ctx, kind); err != nil {
 		return Job{}, err
 	}

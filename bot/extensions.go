@@ -100,7 +100,7 @@ func (e stopError) Unwrap() error { return e.error }
 // explain says, for a comment, why a job ended early.
 func (r *run) explain(cause error) string {
 	if stop, stopped := errors.AsType[stopError](cause); stopped {
-		return "⏹️ This was not started: " + r.markers.Filter.Line(stop.Error(), maxLineChars)
+		return "⏹️ " + r.lang().Text("This was not started: {1}", r.markers.Filter.Line(stop.Error(), maxLineChars))
 	}
 	return text.Paragraphs(publish.Explain(r.writer.Markers, cause), r.markers.Filter.Markdown(r.inHostWords(r.posted.get().String()), maxBodyChars))
 }

@@ -84,6 +84,8 @@ type Job struct {
 	Findings []reviewkit.Finding `json:"findings,omitempty"`
 	// Logins are those of [reviewkit.Identity], as the repository listed them.
 	Logins []string `json:"logins,omitempty"`
+	// Language is the repository's, for what the job says before it has read the config.
+	Language string `json:"language,omitempty"`
 	// Queued is set by a queue that follows an interrupted attempt with another,
 	// or with [Bot.Fail]. The attempt then does not report itself as cancelled.
 	Queued bool `json:"queued,omitempty"`

@@ -49,7 +49,7 @@ func (r *run) refresh(ctx context.Context) error {
 		defer r.lockPublishing(r.job.Conversation)()
 		outcome, err := r.runner.Refresh(ctx, *r.pr)
 		if r.record(outcome); err == nil {
-			r.result.Markdown = "The summary, the verdict and the check are up to date." + r.summaryLink()
+			r.result.Markdown = r.lang().Text("The summary, the verdict and the check are up to date.") + r.summaryLink()
 		}
 		return err
 	})
@@ -150,7 +150,7 @@ func (r *run) declineFor(ctx context.Context, d publish.Declining) error {
 		defer r.lockPublishing(r.job.Conversation)()
 		outcome, err := r.runner.Decline(ctx, *r.pr, d)
 		if r.record(outcome); err == nil {
-			r.result.Markdown = "The finding was declined."
+			r.result.Markdown = r.lang().Text("The finding was declined.")
 		}
 		return err
 	})
@@ -174,7 +174,7 @@ func (r *run) customCommand(ctx context.Context) error {
 		Store: r.forge, Filter: safetext.NewFilter(r.identity(nil)), Config: cfg, Model: model,
 	})
 	if r.result.Markdown = r.markers.Filter.Markdown(answer, publish.MaxAnswerChars); err == nil {
-		r.result.Markdown = cmp.Or(r.result.Markdown, "Done.")
+		r.result.Markdown = cmp.Or(r.result.Markdown, r.lang().Text("Done."))
 	}
 	return err
 }

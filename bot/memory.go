@@ -61,13 +61,13 @@ func (b *Bot) acceptMemory(ctx context.Context, s *requestContext, req request, 
 }
 
 func (b *Bot) changeMemory(ctx context.Context, s *requestContext, req request) (string, error) {
-	memory := runner.MemoryOf(s.config, b.opts.Memory, s.Writer)
+	memory, lang := runner.MemoryOf(s.config, b.opts.Memory, s.Writer), s.Markers.Language
 	if memory == nil {
-		return "Memory is switched off in this repository, or this bot has nowhere to keep it.", nil
+		return lang.Text("Memory is switched off in this repository, or this bot has nowhere to keep it."), nil
 	}
 	// Extensions.Authorize may have let in someone who is not a writer.
 	if writer, err := b.isWriter(ctx, s.Conversation, req.mention.Comment.Author); err != nil || !writer {
-		return "Only people with write access to this repository can change what I remember.", err
+		return lang.Text("Only people with write access to this repository can change what I remember."), err
 	}
 	if req.command == commandRemember && req.args != "" {
 		return s.remember(ctx, memory, req)
@@ -77,20 +77,20 @@ func (b *Bot) changeMemory(ctx context.Context, s *requestContext, req request) 
 	case err != nil:
 		return "", err
 	case len(lessons) == 0:
-		return "I remember nothing in this repository. To add a lesson, comment `@" + s.Markers.Name + " remember TEXT`.", nil
+		return lang.Text("I remember nothing in this repository. To add a lesson, comment {1}.", s.Markers.CommandSpan("remember TEXT")), nil
 	case req.command == commandRemember:
-		return text.Paragraphs("I remember:", s.listLessons(lessons), "To have every review follow these, add them to `REVIEW.md`:", s.lessonsAsRules(lessons)), nil
+		return text.Paragraphs(lang.Text("I remember:"), s.listLessons(lessons), lang.Text("To have every review follow these, add them to `REVIEW.md`:"), s.lessonsAsRules(lessons)), nil
 	}
 	named := lessonsNamed(lessons, req)
 	if len(named) == 0 {
-		return text.Paragraphs("That names no single lesson, so I forgot nothing. Give an id: "+s.Markers.ForgetCommand("ID")+".", s.listLessons(lessons)), nil
+		return text.Paragraphs(lang.Text("That names no single lesson, so I forgot nothing. Give an id: {1}.", s.Markers.ForgetCommand("ID")), s.listLessons(lessons)), nil
 	}
 	forget := reviewkit.ForgetRequest{Conversation: s.Conversation}
 	for _, lesson := range named {
 		forget.IDs = append(forget.IDs, lesson.ID)
 	}
-	again := publish.InHostWords(s.Store, "A pull request that is already reviewed needs `@") + s.Markers.Name + " review full` to show what was left out."
-	return text.Paragraphs("Forgotten:", s.listLessons(named), again), memory.Forget(ctx, forget)
+	again := lang.Text("A {1} that is already reviewed needs {2} to show what was left out.", s.Noun(), s.Markers.CommandSpan("review full"))
+	return text.Paragraphs(lang.Text("Forgotten:"), s.listLessons(named), again), memory.Forget(ctx, forget)
 }
 
 func (s *requestContext) remember(ctx context.Context, memory reviewkit.Memory, req request) (string, error) {
@@ -113,9 +113,9 @@ func (s *requestContext) remember(ctx context.Context, memory reviewkit.Memory, 
 	if lesson = s.Markers.StoredLesson(lesson); lesson.Text == "" || len(req.args) > reviewkit.MaxLessonBytes {
 		return fmt.Sprintf("I remembered nothing: a lesson is visible text of up to %d bytes. Longer rules belong in `REVIEW.md`.", reviewkit.MaxLessonBytes), nil
 	}
-	answer := "Remembered. To undo: " + s.Markers.ForgetCommand(lesson.ID)
+	answer := s.Markers.Language.Text("Remembered. To undo: {1}", s.Markers.ForgetCommand(lesson.ID))
 	if !s.config.Verifier.Enabled {
-		answer += "\n\nThe verifier applies lessons, and it is switched off in this repository."
+		answer += "\n\n" + s.Markers.Language.Text("The verifier applies lessons, and it is switched off in this repository.")
 	}
 	return answer, memory.Remember(ctx, reviewkit.RememberRequest{Lesson: lesson})
 }

@@ -165,7 +165,7 @@ func (r *run) finishAnswered(ctx context.Context, e *ledger.Entry, tracking ledg
 	if err := r.track(ctx); err != nil {
 		return err
 	}
-	r.brief = cmp.Or(r.markers.Filter.Markdown(e.Last.Reason, maxBodyChars), "Done.")
+	r.brief = cmp.Or(r.markers.Filter.Markdown(e.Last.Reason, maxBodyChars), r.lang().Text("Done."))
 	return nil
 }
 

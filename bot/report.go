@@ -99,16 +99,17 @@ func (r *run) report(ctx context.Context, cause error) {
 
 // describeReview returns one line on a review, and a whole report.
 func (r *run) describeReview(result review.Result) (brief, report string) {
-	commit := ledger.ShortSHA(result.Change.Head)
+	commit, lang := ledger.ShortSHA(result.Change.Head), r.lang()
 	switch caveat := r.caveat(result); {
 	case result.Clean() && caveat != "":
-		brief = "No all-clear for " + commit + ". " + caveat + "."
+		brief = lang.Text("No all-clear for {1}. {2}.", commit, ledger.TranslateCaveat(lang, caveat, result.Coverage))
 	case result.Clean():
-		brief = "Reviewed " + commit + ": no open findings."
+		brief = lang.Text("Reviewed {1}: no open findings.", commit)
 	case result.Status == reviewkit.StatusComplete:
-		brief = "Reviewed " + commit + ": " + text.Count(len(result.Findings), "open finding") + "."
+		brief = lang.Plural(len(result.Findings), "Reviewed {1}: {n} open finding.", "Reviewed {1}: {n} open findings.", commit)
 	default:
-		brief = "The review of " + commit + " is incomplete, with " + text.Count(len(result.Findings), "open finding") + " so far."
+		brief = lang.Plural(len(result.Findings), "The review of {1} is incomplete, with {n} open finding so far.",
+			"The review of {1} is incomplete, with {n} open findings so far.", commit)
 	}
 	brief = text.Paragraphs(brief+r.summaryLink(), r.notes(result.Warnings...))
 
@@ -130,21 +131,25 @@ func (r *run) notListed(total int) string {
 	if total <= maxListed {
 		return ""
 	}
-	return "This report leaves out " + text.Count(total-maxListed, "more finding") + "." + r.summaryLink()
+	return r.lang().Plural(total-maxListed, "This report leaves out {n} more finding.", "This report leaves out {n} more findings.") + r.summaryLink()
 }
 
 func (r *run) describeCheck(result resolution.Result) string {
 	if len(result.Results) == 0 && len(result.Problems) == 0 {
-		return "There is no open finding to check."
+		return r.lang().Text("There is no open finding to check.")
 	}
 	var lines []string
 	for _, j := range result.Results[:min(len(result.Results), maxListed)] {
-		label := map[resolution.Status]string{resolution.StatusFixed: "✅ Fixed", resolution.StatusPartiallyFixed: "⚠️ Partly fixed", resolution.StatusNotFixed: "Still open"}[j.Status]
+		label := map[resolution.Status]string{
+			resolution.StatusFixed:          "✅ " + r.lang().Text("Fixed"),
+			resolution.StatusPartiallyFixed: "⚠️ " + r.lang().Text("Partly fixed"),
+			resolution.StatusNotFixed:       r.lang().Text("Still open"),
+		}[j.Status]
 		lines = append(lines, fmt.Sprintf("- %s: %s · %s. %s",
 			label, r.markers.Filter.Line(j.Title, maxLineChars), r.place(j.Path, j.Line), r.markers.Filter.Line(j.Explanation, maxLineChars)))
 	}
 	return text.Paragraphs(
-		"Checked "+text.Count(len(result.Results), "finding")+" at "+ledger.ShortSHA(result.PullRequest.Change.Head)+"."+r.summaryLink(),
+		r.lang().Plural(len(result.Results), "Checked {n} finding at {1}.", "Checked {n} findings at {1}.", ledger.ShortSHA(result.PullRequest.Change.Head))+r.summaryLink(),
 		strings.Join(lines, "\n"), r.notListed(len(result.Results)), r.notes())
 }
 
@@ -154,7 +159,7 @@ func (r *run) place(path string, line int) string {
 
 func (r *run) summaryLink() string {
 	if p := r.result.Publication; p != nil && p.SummaryURL != "" {
-		return " See the [summary](" + p.SummaryURL + ")."
+		return " " + r.lang().Text("See the [summary]({1}).", p.SummaryURL)
 	}
 	return ""
 }
@@ -165,7 +170,7 @@ func (r *run) notes(warnings ...string) string {
 	}
 	var notes []string
 	for _, note := range warnings {
-		notes = append(notes, "Note: "+r.markers.Filter.Line(note, maxLineChars))
+		notes = append(notes, r.lang().Text("Note: {1}", r.markers.Filter.Line(note, maxLineChars)))
 	}
 	return text.Paragraphs(notes...)
 }

@@ -130,7 +130,7 @@ func (b *Bot) authorise(ctx context.Context, s *requestContext, activity reviewk
 }
 
 func (b *Bot) jobFor(s *requestContext, req request) Job {
-	job := Job{Kind: req.kind(), ID: jobID(s.Conversation, req.mention.Comment.ID), Mention: &req.mention, Logins: s.config.Logins}
+	job := Job{Kind: req.kind(), ID: jobID(s.Conversation, req.mention.Comment.ID), Mention: &req.mention, Logins: s.config.Logins, Language: s.config.Language}
 	if s.pr != nil {
 		job.Head = s.pr.Change.Head
 	}
@@ -152,32 +152,32 @@ func (b *Bot) jobFor(s *requestContext, req request) Job {
 
 // immediateAnswer returns the answer to a request that needs no job, or "".
 func (b *Bot) immediateAnswer(s *requestContext, req request) (ledger.Tracking, string) {
-	done := ledger.Tracking{Phase: ledger.PhaseDone}
+	done, lang, command := ledger.Tracking{Phase: ledger.PhaseDone}, s.Markers.Language, s.Markers.CommandSpan
 	switch {
 	case req.custom, req.command == "" && s.config.Mention.Enabled:
 		return done, ""
 	case req.command == "":
-		return done, "Questions are switched off in this repository.\n\n" + b.help()
+		return done, lang.Text("Questions are switched off in this repository.") + "\n\n" + b.help()
 	case req.command == commandHelp:
 		return done, b.help()
 	case s.pr == nil:
-		return done, "`" + req.command + b.inHostWords("` works on pull requests. Here I can answer questions.")
+		return done, lang.Text("`{1}` works on {2}s. Here I can answer questions.", req.command, s.Noun())
 	case s.pr.Closed:
-		return done, b.inHostWords("This pull request is closed. Reopen it first.")
+		return done, lang.Text("This {1} is closed. Reopen it first.", s.Noun())
 	case req.command == commandPause:
 		done.Paused = new(true)
-		return done, b.inHostWords("Paused. I will review this pull request only when asked, until `@") + b.markers.Name + " resume`."
+		return done, lang.Text("Paused. I will review this {1} only when asked, until {2}.", s.Noun(), command("resume"))
 	case req.command == commandResume:
 		done.Paused = new(false)
-		return done, "Resumed. For a review now, comment `@" + b.markers.Name + " review`."
+		return done, lang.Text("Resumed. For a review now, comment {1}.", command("review"))
 	case req.command == commandDecline && s.known.Find(req.args) == nil:
-		return done, "Name the finding by its id in the summary: `@" + b.markers.Name + " won't fix ID: REASON`. If it has a thread, reply there."
+		return done, lang.Text("Name the finding by its id in the summary: {1}. If it has a thread, reply there.", command("won't fix ID: REASON"))
 	case req.command == commandDecline && s.known.Find(req.args).Settled() && s.known.Find(req.args).State == reviewkit.StateFixed:
-		return done, "This finding is already closed as fixed."
+		return done, lang.Text("This finding is already closed as fixed.")
 	case req.command == commandCheck && !s.config.Resolution.Enabled:
-		return done, "Checks are switched off in this repository."
+		return done, lang.Text("Checks are switched off in this repository.")
 	case req.isFix() && !req.saysWhatToFix():
-		return done, cmp.Or(b.whyNotResolve(), "Say what to change: `@"+b.markers.Name+" fix INSTRUCTION`. To fix all the feedback, comment `@"+b.markers.Name+" resolve`.")
+		return done, cmp.Or(b.whyNotResolve(), lang.Text("Say what to change: {1}. To fix all the feedback, comment {2}.", command("fix INSTRUCTION"), command("resolve")))
 	case req.kind() == JobResolve:
 		return done, b.whyNotResolve()
 	}

@@ -110,7 +110,7 @@ func (b *Bot) loadRequestContext(ctx context.Context, activity reviewkit.Activit
 	} else if err != nil {
 		return nil, err
 	}
-	s.Writer = b.writer(activity.Conversation, s.config.Logins)
+	s.Writer = b.writer(activity.Conversation, s.config.Logins, s.config.Language)
 	return s, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/config"
 	"github.com/reviewkit/reviewkit/internal/app/runner"
+	"github.com/reviewkit/reviewkit/internal/locale"
 	"github.com/reviewkit/reviewkit/internal/publish"
 	"github.com/reviewkit/reviewkit/internal/text"
 	"github.com/reviewkit/reviewkit/resolution/fixloop"
@@ -39,10 +40,10 @@ type Checkout struct {
 }
 
 var resolveEndings = map[fixloop.Status]string{
-	fixloop.StatusResolved:  "I pushed the fixes.",
-	fixloop.StatusUnchanged: "I changed no code.",
-	fixloop.StatusStopped:   "I stopped, and pushed nothing.",
-	fixloop.StatusFailed:    "I could not finish.",
+	fixloop.StatusResolved:  locale.Message("I pushed the fixes."),
+	fixloop.StatusUnchanged: locale.Message("I changed no code."),
+	fixloop.StatusStopped:   locale.Message("I stopped, and pushed nothing."),
+	fixloop.StatusFailed:    locale.Message("I could not finish."),
 }
 
 // whyNotResolve says why a comment cannot start a resolve, or returns "" if it can.
@@ -111,17 +112,17 @@ func (r *run) deliver(ctx context.Context, write func(context.Context) (fixloop.
 // describeResolve answers whoever asked. An instruction outside a thread gets the
 // fixer's explanation here, since no reply of the loop has it.
 func (r *run) describeResolve(result fixloop.Result) string {
-	ending, explanation := resolveEndings[result.Status], ""
+	ending, explanation := r.lang().Text(resolveEndings[result.Status]), ""
 	if instruction := r.job.instruction(); instruction != nil && instruction.ReplyTo == "" && len(result.Items) == 1 {
 		explanation = r.markers.Filter.Markdown(result.Items[0].Explanation, maxBodyChars)
 	}
 	if result.Delivered && result.Superseding != nil {
-		ending = "I cannot push to the fork, so the fixes are in " + publish.NameOn(r.forge, result.Superseding.Conversation) + "."
+		ending = r.lang().Text("I cannot push to the fork, so the fixes are in {1}.", publish.NameOn(r.forge, result.Superseding.Conversation))
 	}
 	if result.CI == fixloop.CIFailed {
-		ending += " CI then failed."
+		ending += " " + r.lang().Text("CI then failed.")
 	}
-	return text.Paragraphs(ending+" See the [report]("+result.ReportURL+").", explanation)
+	return text.Paragraphs(ending+" "+r.lang().Text("See the [report]({1}).", result.ReportURL), explanation)
 }
 
 func (j Job) instruction() *fixloop.Instruction {

@@ -11,6 +11,7 @@ import (
 	"github.com/reviewkit/reviewkit/config"
 	"github.com/reviewkit/reviewkit/internal/app/runner"
 	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/locale"
 	"github.com/reviewkit/reviewkit/internal/panics"
 	"github.com/reviewkit/reviewkit/internal/publish"
 	"github.com/reviewkit/reviewkit/internal/telemetry"
@@ -136,12 +137,15 @@ type run struct {
 }
 
 func (b *Bot) newRun(job Job) *run {
-	r := &run{Bot: b, job: job, writer: b.writer(job.Conversation, job.Logins), result: Result{Job: job}}
+	r := &run{Bot: b, job: job, writer: b.writer(job.Conversation, job.Logins, job.Language), result: Result{Job: job}}
 	r.logger = b.opts.Logger.With("task", job.ID, "repo", job.Conversation.Repo, "pr", job.Conversation.Number)
 	r.result.Shadow, r.posted.posted = b.opts.Operator.Mode == config.ModeShadow, job.Posted
 	r.trackAt(job.TrackingID)
 	return r
 }
+
+// lang is the language of the job's comments.
+func (r *run) lang() locale.Language { return r.writer.Markers.Language }
 
 // trackAt makes a comment the job's tracking comment. It ignores an empty ID.
 func (r *run) trackAt(commentID string) {

@@ -12,9 +12,9 @@ import (
 // in the check of a review that has none. Do not call it while the job runs.
 func (b *Bot) Wait(ctx context.Context, job Job, wait TaskWait) error {
 	r := b.newRun(job)
-	title := "Waiting for the " + string(wait.For)
-	notice := "⏳ " + title + ", which is down or limiting requests. I will keep trying until " +
-		wait.Until.UTC().Format("15:04 UTC") + ", so there is no need to ask again."
+	title := r.lang().Text("Waiting for the " + string(wait.For))
+	notice := "⏳ " + r.lang().Text("{1}, which is down or limiting requests. I will keep trying until {2}, so there is no need to ask again.",
+		title, wait.Until.UTC().Format("15:04 UTC"))
 	if r.tracked != nil {
 		phase, err := r.tracked.Start(ctx)
 		if err == nil && phase != ledger.PhaseDone {

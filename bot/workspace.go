@@ -52,6 +52,9 @@ func (r *run) configure(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if r.writer.Markers = r.writer.Markers.In(cfg.Language); r.tracked != nil {
+		r.tracked.Writer = r.writer
+	}
 	var host reviewkit.ThreadStore = r.forge
 	if r.job.Kind == JobResolve {
 		host = r.fixHost

@@ -31,7 +31,7 @@ type Config struct {
 	Reviewers  []Reviewer    `json:"reviewers" validate:"max=50,dive" jsonschema:"Replaces the built-in reviewers. A list of only disabled built-in ones means all the others."`
 	Verifier   Verifier      `json:"verifier" jsonschema:"The agent that tries to refute each finding and writes the summary."`
 	Effort     review.Effort `json:"effort" default:"normal" validate:"oneof=fast normal thorough" jsonschema:"Whether reviewers share one agent: always (fast), on a large diff (normal) or never (thorough)."`
-	Language   string        `json:"language,omitempty" jsonschema:"The language that findings are written in. English if left out."`
+	Language   string        `json:"language,omitempty" jsonschema:"The language that findings are written in, as a name or a tag such as German or pt-BR. English if left out. The bot's own headings and footers follow it in German, Spanish, French, Portuguese, Japanese and Simplified Chinese; a model translated them, and no native speaker has checked them."`
 	Ignore     []string      `json:"ignore" validate:"dive,glob" jsonschema:"Globs of files that reach no model."`
 	Rules      []Rule        `json:"rules" validate:"dive" jsonschema:"Instructions for parts of the repository."`
 	Context    Context       `json:"context" jsonschema:"Shows reviewers whole files beside the diff. Off if this key is left out."`

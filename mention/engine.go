@@ -133,7 +133,7 @@ func (e *Engine) Answer(ctx context.Context, store reviewkit.ThreadStore, req Re
 	if result.CommentID == "" || result.Answer == "" && err == nil {
 		return Result{Usage: result.Usage}, err
 	}
-	tracker, _ := NewTracker(store, TrackerOptions{Identity: e.opts.Identity, Clock: e.opts.Clock}) // Compose has made one.
+	tracker, _ := NewTracker(store, TrackerOptions{Identity: e.opts.Identity, Language: e.opts.Language, Clock: e.opts.Clock}) // Compose has made one.
 	comment, state := tracker.comment(Tracking{Mention: req.Mention, CommentID: result.CommentID}), ledger.Tracking{Phase: ledger.PhaseDone}
 	if result.CommentID = ""; err != nil {
 		result.Answer, state.Phase = text.Paragraphs(result.Answer, publish.Explain(tracker.markers, err)), ledger.PhaseFailed
@@ -148,7 +148,7 @@ func (e *Engine) Compose(ctx context.Context, store reviewkit.ThreadStore, req R
 	if (req.PullRequest == nil) == (req.Issue == nil) {
 		return Result{}, reviewkit.Errorf(reviewkit.ErrInvalid, "a Request needs either a PullRequest or an Issue")
 	}
-	tracker, err := NewTracker(store, TrackerOptions{Identity: e.opts.Identity, Clock: e.opts.Clock})
+	tracker, err := NewTracker(store, TrackerOptions{Identity: e.opts.Identity, Language: e.opts.Language, Clock: e.opts.Clock})
 	if err != nil {
 		return Result{}, err
 	}

@@ -12,6 +12,8 @@ import (
 // TrackerOptions configure a [Tracker]. The zero value works.
 type TrackerOptions struct {
 	Identity reviewkit.Identity
+	// Language is that of the tracker's own words, if it has them in it. Empty means English.
+	Language string
 	// Clock times the wait after a write whose outcome is unknown.
 	Clock reviewkit.Clock
 }
@@ -37,7 +39,7 @@ func NewTracker(store reviewkit.ThreadStore, opts TrackerOptions) (*Tracker, err
 	if opts.Clock == nil {
 		opts.Clock = reviewkit.SystemClock{}
 	}
-	return &Tracker{store: store, markers: markers, clock: opts.Clock}, nil
+	return &Tracker{store: store, markers: markers.In(opts.Language), clock: opts.Clock}, nil
 }
 
 // Tracking is a mention with the comment that answers it.

@@ -64,7 +64,8 @@ type Options struct {
 	Ignore []string
 	// Rules are instructions for parts of the repository, as in package review.
 	Rules []reviewkit.Rule
-	// Language is the one that explanations are written in. Empty means English.
+	// Language is the one that explanations are written in, and the bot's own words if it
+	// has them in that language. Empty means English.
 	Language string
 	// Limits bound the model calls of each check.
 	Limits llm.Limits
@@ -119,7 +120,7 @@ func New(model llm.LLM, workspace reviewkit.Workspace, opts Options) (*Engine, e
 	if opts.Clock == nil {
 		opts.Clock = reviewkit.SystemClock{}
 	}
-	return &Engine{model: model, workspace: workspace, opts: opts, ignore: ignore, rules: ruleSet, markers: markers, form: newForm()}, nil
+	return &Engine{model: model, workspace: workspace, opts: opts, ignore: ignore, rules: ruleSet, markers: markers.In(opts.Language), form: newForm()}, nil
 }
 
 // Request is a pull request whose findings are to be checked.

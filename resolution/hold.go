@@ -9,6 +9,7 @@ import (
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/intent"
 	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/locale"
 )
 
 // hold is why only a person may close a thread. The zero value lets the bot.
@@ -24,7 +25,7 @@ type hold struct {
 // only the author's claim of a fix counts, and none needs reading.
 func holdOn(ctx context.Context, known *ledger.Ledger, e *ledger.Entry, author reviewkit.User) (hold, error) {
 	if e.Reopened() {
-		return hold{reason: "A person reopened this thread, so it is left for a person to close."}, nil
+		return hold{reason: locale.Message("A person reopened this thread, so it is left for a person to close.")}, nil
 	}
 	for _, reply := range slices.Backward(known.Replies(e)) {
 		meaning := known.IntentOf(reply)
@@ -39,9 +40,9 @@ func holdOn(ctx context.Context, known *ledger.Ledger, e *ledger.Entry, author r
 			return hold{}, err
 		case !permission.CanWrite() && permission != "":
 		case meaning == "":
-			return hold{reason: "A maintainer's reply has not been read, so this thread stays open. Reply \"check\" to have it checked.", unread: &reply}, nil
+			return hold{reason: locale.Message("A maintainer's reply has not been read, so this thread stays open. Reply \"check\" to have it checked."), unread: &reply}, nil
 		case meaning == ledger.IntentDisputes:
-			return hold{reason: "A maintainer has objected, so this thread stays open. Reply \"check\" to have it checked.", objection: reply.ID}, nil
+			return hold{reason: locale.Message("A maintainer has objected, so this thread stays open. Reply \"check\" to have it checked."), objection: reply.ID}, nil
 		default:
 			return hold{}, nil
 		}

@@ -110,15 +110,18 @@ func (p publication) reply(ctx context.Context, e *ledger.Entry, judgement Judge
 		return p.explainHold(ctx, e, held)
 	}
 	event := ledger.Event{Outcome: ledger.OutcomeNotFixed, Commit: p.head, Answers: p.result.CommentID}
-	explanation := p.markers.Filter.Markdown(judgement.Explanation, maxExplanationChars)
-	reply := "This is still open at " + ledger.ShortSHA(p.head) + ". " + explanation
+	lang := p.markers.Language
+	// The explanation may be the reason for a hold, which is in English.
+	explanation := p.markers.Filter.Markdown(lang.Text(judgement.Explanation), maxExplanationChars)
+	reply := lang.Text("This is still open at {1}.", ledger.ShortSHA(p.head)) + " " + explanation
 	switch {
 	case len(p.result.Problems) > 0 && event.Answers != "":
-		event.Outcome, reply = ledger.OutcomeAnswered, "I could not check this: "+p.markers.Filter.Line(p.result.Problems[0], maxExplanationChars)+"\n\nReply \"check\" to try again."
+		problem := p.markers.Filter.Line(p.result.Problems[0], maxExplanationChars)
+		event.Outcome, reply = ledger.OutcomeAnswered, text.Paragraphs(lang.Text("I could not check this: {1}", problem), lang.Text("Reply \"check\" to try again."))
 	case e.State.Closed():
-		event.Outcome, reply = ledger.OutcomeAnswered, "This finding is already closed."
+		event.Outcome, reply = ledger.OutcomeAnswered, lang.Text("This finding is already closed.")
 	case judgement.Status == StatusPartiallyFixed:
-		event.Outcome, reply = ledger.OutcomePartial, "⚠️ Partially addressed in "+ledger.ShortSHA(p.head)+": "+explanation
+		event.Outcome, reply = ledger.OutcomePartial, "⚠️ "+lang.Text("Partially addressed in {1}: {2}", ledger.ShortSHA(p.head), explanation)
 	}
 	if event.Answers != "" {
 		// Only a model's judgement counts as a check of this commit.
@@ -146,7 +149,7 @@ func (p publication) explainHold(ctx context.Context, e *ledger.Entry, held hold
 	if same, err := p.unchangedSince(ctx, e.Origin.Commit, e.Path); same || err != nil {
 		return err
 	}
-	return p.session.RecordEvent(ctx, e, event, "This file has changed. "+held.reason)
+	return p.session.RecordEvent(ctx, e, event, p.markers.Language.Text("This file has changed.")+" "+p.markers.Language.Text(held.reason))
 }
 
 // alreadyReported reports whether a thread has a reply about a partial fix, and
@@ -169,5 +172,6 @@ func (p publication) detail(judgement Judgement) string {
 	}
 	filter := p.markers.Filter
 	evidence := text.CodeSpan(text.Truncate(filter.Redact(text.Visible(judgement.Evidence)), maxEvidenceBytes))
-	return filter.Markdown(text.Paragraphs(judgement.Explanation, "Changed in "+text.CodeSpan(judgement.EvidencePath)+": "+evidence), 2*maxExplanationChars)
+	change := p.markers.Language.Text("Changed in {1}: {2}", text.CodeSpan(judgement.EvidencePath), evidence)
+	return filter.Markdown(text.Paragraphs(judgement.Explanation, change), 2*maxExplanationChars)
 }

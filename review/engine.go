@@ -74,7 +74,7 @@ func New(model llm.LLM, workspace reviewkit.Workspace, opts Options) (*Engine, e
 		return nil, err
 	}
 	return &Engine{
-		workspace: workspace, opts: opts, markers: markers, ignore: ignore, rules: ruleSet,
+		workspace: workspace, opts: opts, markers: markers.In(opts.Language), ignore: ignore, rules: ruleSet,
 		reviewerPaths: reviewerPaths, verdictsForm: newVerdictsForm(),
 	}, nil
 }

@@ -23,7 +23,9 @@ type Options struct {
 	Ignore []string
 	// Rules are instructions for parts of the repository.
 	Rules []Rule
-	// Language is the one that findings are written in. Empty means English.
+	// Language is the one that findings are written in. Empty means English. The bot's own
+	// headings follow it in German, Spanish, French, Portuguese, Japanese and Simplified
+	// Chinese, which a model translated. It is a name or a tag, such as "German" or "pt-BR".
 	Language string
 	// Context adds whole files to the diff.
 	Context FileContext

@@ -74,25 +74,25 @@ func (j *job) coverage() reviewkit.Coverage {
 // summarise returns the review's summary. For an incomplete review without
 // findings it uses no model's text, which could read as an all-clear.
 func (j *job) summarise(result Result) string {
-	summaries := j.collected.summaries()
+	summaries, lang := j.collected.summaries(), j.markers.Language
 	modelSummary := cmp.Or(j.summary, strings.Join(summaries[:min(len(summaries), maxJoinedSummaries)], " "))
 	switch {
 	case result.Status == reviewkit.StatusFailed:
-		return "The review failed. It says nothing about this change."
+		return lang.Text("The review failed. It says nothing about this change.")
 	case result.Status == reviewkit.StatusPartial && len(result.Findings) == 0:
-		return "The review is incomplete. It is not an all-clear."
+		return lang.Text("The review is incomplete. It is not an all-clear.")
 	case result.Status == reviewkit.StatusPartial:
-		return text.Paragraphs("The review is incomplete. There may be more to find.", j.summary)
+		return text.Paragraphs(lang.Text("The review is incomplete. There may be more to find."), j.summary)
 	case len(j.change.shown) > 0:
-		return cmp.Or(modelSummary, "Reviewed "+text.Count(len(j.change.shown), "file")+".")
+		return cmp.Or(modelSummary, lang.Plural(len(j.change.shown), "Reviewed {n} file.", "Reviewed {n} files."))
 	case len(j.findings) > 0:
-		return cmp.Or(j.summary, "A program reported "+text.Count(len(j.findings), "finding")+".")
+		return cmp.Or(j.summary, lang.Plural(len(j.findings), "A program reported {n} finding.", "A program reported {n} findings."))
 	case j.change.since != "":
-		return "There is nothing new to review since " + ledger.ShortSHA(j.change.since) + "."
+		return lang.Text("There is nothing new to review since {1}.", ledger.ShortSHA(j.change.since))
 	case len(j.change.skipped) > 0:
-		return "There is nothing to review: every changed file is skipped by rule."
+		return lang.Text("There is nothing to review: every changed file is skipped by rule.")
 	}
-	return "There is nothing to review: the change is empty."
+	return lang.Text("There is nothing to review: the change is empty.")
 }
 
 // incompleteError is one line, where errors.Join would give one for each cause.

@@ -28,7 +28,7 @@ func (tx *writeTx) endAttempt(r *record, cause error) error {
 		old := r.Job
 		if _, err := tx.add(bot.Job{
 			Version: old.Version, Kind: old.Kind, ParentID: old.ID, Host: old.Host, Conversation: old.Conversation, Head: old.Head,
-			NoCheck: old.NoCheck, Capped: old.Capped, Logins: old.Logins,
+			NoCheck: old.NoCheck, Capped: old.Capped, Logins: old.Logins, Language: old.Language,
 		}); err != nil {
 			return err
 		}

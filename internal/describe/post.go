@@ -32,7 +32,7 @@ func Post(ctx context.Context, w publish.Writer, result Result) (err error) {
 	if !ok {
 		return noPlace("it cannot be edited on this host")
 	}
-	credit := "<sub>Written by " + w.Markers.Name + " for " + ledger.ShortSHA(result.Change.Head) + ", not by the author.</sub>"
+	credit := "<sub>" + w.Markers.Language.Text("Written by {1} for {2}, not by the author.", w.Markers.Name, ledger.ShortSHA(result.Change.Head)) + "</sub>"
 	marked := markdown.MarkGenerated(w.Markers.Name, result.Description+"\n\n"+credit)
 	for range maxConflicts {
 		err = w.Repeatable(ctx, func() error {

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/locale"
 	"github.com/reviewkit/reviewkit/internal/text"
 )
 
@@ -14,7 +16,6 @@ import (
 const (
 	maxCommentChars    = 16_000
 	maxSuggestionBytes = 24_000
-	unverifiedNote     = "<sub>Not verified.</sub>"
 	strike             = "~~"
 )
 
@@ -27,10 +28,10 @@ func (l *Ledger) InlineComment(e *Entry) reviewkit.InlineComment {
 	parts := []string{l.heading(e), filter.Markdown(e.Body, maxCommentChars)}
 	// A suggestion is committed verbatim, so one that needs filtering is left out.
 	if e.Suggestion != "" && len(e.Suggestion) <= maxSuggestionBytes && filter.Redact(e.Suggestion) == e.Suggestion {
-		parts = append(parts, suggestionBlock(reviewkit.TraitsOf(l.store), e.Finding))
+		parts = append(parts, suggestionBlock(l.Markers.Language, reviewkit.TraitsOf(l.store), e.Finding))
 	}
 	if !e.Verified {
-		parts = append(parts, unverifiedNote)
+		parts = append(parts, "<sub>"+l.Markers.Language.Text("Not verified.")+"</sub>")
 	}
 	return reviewkit.InlineComment{
 		Path: e.Path, Side: e.Side, StartLine: e.StartLine, Line: e.Line,
@@ -42,9 +43,9 @@ func (l *Ledger) InlineComment(e *Entry) reviewkit.InlineComment {
 func (l *Ledger) heading(e *Entry) string {
 	title := l.Markers.Filter.Line(e.Title, maxTitleBytes)
 	if e.State.Closed() {
-		return e.label() + ": " + strike + title + strike
+		return e.label(l.Markers.Language) + ": " + strike + title + strike
 	}
-	return badge(e.Severity) + ": **" + title + "**"
+	return badge(l.Markers.Language, e.Severity) + ": **" + title + "**"
 }
 
 // Retitled returns the body that an entry's first comment needs, so that a closed finding does
@@ -60,12 +61,16 @@ func (l *Ledger) Retitled(e *Entry) string {
 	if shown == "" || !looksOpen && !strings.HasSuffix(shown, strike) || shown == l.heading(e) {
 		return ""
 	}
+	// Without a marker the title is read from this very line, so each edit would lengthen it.
+	if e.rebuilt && e.State.Closed() && strings.HasSuffix(shown, strike) {
+		return ""
+	}
 	return strings.Replace(body, "\n"+shown, "\n"+l.heading(e), 1)
 }
 
 // suggestionBlock renders a suggestion so that the host applies it to the finding's
 // lines, or else as code with the lines that it is for.
-func suggestionBlock(host reviewkit.Traits, finding reviewkit.Finding) string {
+func suggestionBlock(lang locale.Language, host reviewkit.Traits, finding reviewkit.Finding) string {
 	above := finding.Line - cmp.Or(finding.StartLine, finding.Line)
 	var info string
 	switch {
@@ -74,9 +79,9 @@ func suggestionBlock(host reviewkit.Traits, finding reviewkit.Finding) string {
 	case host.Suggestions == reviewkit.SuggestionsWithOffsets && above <= maxSuggestionOffset:
 		info = fmt.Sprintf("suggestion:-%d+0", above)
 	case above == 0:
-		return fmt.Sprintf("Suggested in place of line %d:\n\n%s", finding.Line, text.CodeBlock("", finding.Suggestion))
+		return lang.Text("Suggested in place of line {1}:", strconv.Itoa(finding.Line)) + suggestionAsText(finding)
 	default:
-		return fmt.Sprintf("Suggested in place of lines %d–%d:\n\n%s", finding.StartLine, finding.Line, text.CodeBlock("", finding.Suggestion))
+		return lang.Text("Suggested in place of lines {1}–{2}:", strconv.Itoa(finding.StartLine), strconv.Itoa(finding.Line)) + suggestionAsText(finding)
 	}
 	// A host with offsets runs no command in a plain fence.
 	if host.Suggestions == reviewkit.SuggestionsWithOffsets && !strings.Contains(finding.Suggestion, "```") {
@@ -96,15 +101,21 @@ func (c Codec) Regarding(title, link string) string {
 	if title = c.Filter.Line(title, maxTitleBytes); link != "" {
 		title = "[" + title + "](" + linkEscaper.Replace(link) + ")"
 	}
-	return "> Re: " + title
+	return "> " + c.Language.Text("Re: {1}", title)
 }
 
+// closingNote is the note that ends an unverified finding, in whatever language.
+var closingNote = regexp.MustCompile(`(?:^|\n)<sub>[^\n<]*</sub>$`)
+
 // bodyOf extracts a finding's body from the visible text of its comment.
-func bodyOf(visible string) string {
+func bodyOf(visible string, verified bool) string {
 	_, body, _ := strings.Cut(strings.ReplaceAll(visible, "\r\n", "\n"), "\n\n")
 	// The suggestion was checked for the lines of an earlier commit.
 	body = suggestionFence.ReplaceAllString(body, "```\n")
-	return strings.TrimSpace(strings.TrimSuffix(body, unverifiedNote))
+	if !verified {
+		body = closingNote.ReplaceAllString(body, "")
+	}
+	return strings.TrimSpace(body)
 }
 
 // BackReply renders the reply that says that an entry's fault was found again.
@@ -113,7 +124,7 @@ func (l *Ledger) BackReply(e *Entry) string {
 	if link := l.link(e); link != "" {
 		place = "[" + place + "](" + link + ")"
 	}
-	return text.Paragraphs("🔁 This is back in "+ShortSHA(l.head)+", at "+place+".", l.Markers.Filter.Markdown(e.Body, maxCommentChars))
+	return text.Paragraphs("🔁 "+l.Markers.Language.Text("This is back in {1}, at {2}.", ShortSHA(l.head), place), l.Markers.Filter.Markdown(e.Body, maxCommentChars))
 }
 
 func suggestionAsText(finding reviewkit.Finding) string {
@@ -123,11 +134,11 @@ func suggestionAsText(finding reviewkit.Finding) string {
 	return "\n\n" + text.CodeBlock("", finding.Suggestion)
 }
 
-func badge(severity reviewkit.Severity) string {
+func badge(lang locale.Language, severity reviewkit.Severity) string {
 	return cmp.Or(map[reviewkit.Severity]string{
-		reviewkit.SeverityCritical:   "🔴 Critical",
-		reviewkit.SeveritySuggestion: "🔵 Suggestion",
-	}[severity], "🟠 Important")
+		reviewkit.SeverityCritical:   "🔴 " + lang.Text("Critical"),
+		reviewkit.SeveritySuggestion: "🔵 " + lang.Text("Suggestion"),
+	}[severity], "🟠 "+lang.Text("Important"))
 }
 
 // ShortSHA abbreviates a commit as code hosts do, which then link it.
@@ -135,5 +146,5 @@ func ShortSHA(commit string) string { return commit[:min(len(commit), 7)] }
 
 // RaisedReply renders the reply that gives an entry's new severity.
 func (l *Ledger) RaisedReply(e *Entry) string {
-	return "The review of " + ShortSHA(l.head) + " found this again, and rates it " + badge(e.Severity) + "."
+	return l.Markers.Language.Text("The review of {1} found this again, and rates it {2}.", ShortSHA(l.head), badge(l.Markers.Language, e.Severity))
 }

@@ -59,6 +59,8 @@ type Entry struct {
 	replaced, raised bool
 	// edited is set once an event has been applied that was not read from the host.
 	edited bool
+	// rebuilt is set if its thread has no marker that can be read.
+	rebuilt bool
 	// batch identifies the review that started its thread.
 	batch string
 	// page is where an entry without a thread is stored.
@@ -207,8 +209,8 @@ func (c Codec) entryOfThread(thread *reviewkit.Thread) *Entry {
 	r.Last = nil
 	e := entryOf(r)
 	e.Thread, e.ThreadID, e.URL, e.Body, e.Inline = thread, thread.ID, first.URL, c.Visible(first.Body), !thread.Outdated
-	if ok {
-		e.Body = bodyOf(e.Body)
+	if e.rebuilt = !ok; ok {
+		e.Body = bodyOf(e.Body, e.Verified)
 	}
 	for _, reply := range thread.Comments[1:] {
 		if marker, _ := c.Marker(reply); marker.Kind == KindEvent {

@@ -71,17 +71,19 @@ func (l *Ledger) isAuthors(left LeftOut) bool {
 }
 
 func (l *Ledger) leftOutList() string {
-	report, filter := l.State.Report, l.Markers.Filter
+	report, filter, lang := l.State.Report, l.Markers.Filter, l.Markers.Language
 	var lines []string
 	for _, left := range report.LeftOut {
-		lines = append(lines, fmt.Sprintf("- %s · %s. %s: %s · To undo: %s", filter.Line(left.Title, maxLeftOutBytes), text.CodeSpan(text.Visible(left.Path)),
-			l.Markers.LessonLink(reviewkit.Lesson{By: left.By, URL: left.URL}), filter.Line(left.Text, maxLeftOutBytes), l.Markers.ForgetCommand(left.Lesson)))
+		lines = append(lines, fmt.Sprintf("- %s · %s. %s: %s · %s", filter.Line(left.Title, maxLeftOutBytes), text.CodeSpan(text.Visible(left.Path)),
+			l.Markers.LessonLink(reviewkit.Lesson{By: left.By, URL: left.URL}), filter.Line(left.Text, maxLeftOutBytes),
+			lang.Text("To undo: {1}", l.Markers.ForgetCommand(left.Lesson))))
 	}
 	if report.MoreLeftOut > 0 {
-		lines = append(lines, fmt.Sprintf("- and %d more", report.MoreLeftOut))
+		lines = append(lines, "- "+lang.Plural(report.MoreLeftOut, "and {n} more", "and {n} more"))
 	}
 	if l.UsedAuthorsLesson() {
-		lines = append(lines, "", "I give no approval on the author's own lesson. To make it a rule of the repository, add it to `REVIEW.md`.")
+		lines = append(lines, "", lang.Text("I give no approval on the author's own lesson. To make it a rule of the repository, add it to `REVIEW.md`."))
 	}
-	return folded(text.Count(len(report.LeftOut)+report.MoreLeftOut, "finding")+" left out because of a lesson", strings.Join(lines, "\n"))
+	title := lang.Plural(len(report.LeftOut)+report.MoreLeftOut, "{n} finding left out because of a lesson", "{n} findings left out because of a lesson")
+	return folded(title, strings.Join(lines, "\n"))
 }

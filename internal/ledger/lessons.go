@@ -56,7 +56,7 @@ func (c Codec) StoredLesson(lesson reviewkit.Lesson) reviewkit.Lesson {
 
 // LessonLink says who taught a lesson, with a link to where they did.
 func (c Codec) LessonLink(lesson reviewkit.Lesson) string {
-	taught := "Taught by " + c.Filter.Line(lesson.By, maxTitleBytes)
+	taught := c.Language.Text("Taught by {1}", c.Filter.Line(lesson.By, maxTitleBytes))
 	if !strings.HasPrefix(lesson.URL, "http://") && !strings.HasPrefix(lesson.URL, "https://") {
 		return taught
 	}
@@ -67,14 +67,17 @@ func (c Codec) LessonLink(lesson reviewkit.Lesson) string {
 func (c Codec) LessonLine(lesson reviewkit.Lesson) string {
 	line := c.LessonLink(lesson)
 	if lesson.Title != "" {
-		line += ", on “" + c.Filter.Line(lesson.Title, maxTitleBytes) + "”"
+		line = c.Language.Text("{1}, on “{2}”", line, c.Filter.Line(lesson.Title, maxTitleBytes))
 	}
 	return line + ": " + c.Filter.Line(lesson.Text, reviewkit.MaxLessonBytes)
 }
 
+// CommandSpan is the comment that gives the bot a command, as a code span.
+func (c Codec) CommandSpan(command string) string { return text.CodeSpan("@" + c.Name + " " + command) }
+
 // ForgetCommand is the comment that removes a lesson, as a code span.
 func (c Codec) ForgetCommand(id string) string {
-	return text.CodeSpan("@" + c.Name + " forget " + id)
+	return c.CommandSpan("forget " + id)
 }
 
 // LessonID is that of the lesson which a comment teaches by declining an entry.

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/locale"
 	"github.com/reviewkit/reviewkit/internal/markdown"
 )
 
@@ -44,7 +45,9 @@ type Marker struct {
 type Codec struct {
 	Name   string
 	Filter *markdown.Filter
-	logins []string
+	// Language is that of the visible text. Nothing that is read back depends on it.
+	Language locale.Language
+	logins   []string
 }
 
 var (
@@ -59,6 +62,12 @@ func NewCodec(identity reviewkit.Identity) (Codec, error) {
 		return Codec{}, reviewkit.Errorf(reviewkit.ErrInvalid, "the name %q cannot be a handle: use up to 39 letters, digits and single hyphens", identity.Name)
 	}
 	return Codec{Name: name, Filter: markdown.NewFilter(name, identity.Secrets...), logins: identity.Logins}, nil
+}
+
+// In returns the codec that writes in a language, which is named as in the config.
+func (c Codec) In(language string) Codec {
+	c.Language = locale.Of(language)
+	return c
 }
 
 // Is reports whether user is one of the bot's listed accounts.

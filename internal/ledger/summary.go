@@ -1,13 +1,13 @@
 package ledger
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/diffmap"
+	"github.com/reviewkit/reviewkit/internal/locale"
 	"github.com/reviewkit/reviewkit/internal/text"
 )
 
@@ -23,10 +23,10 @@ const (
 var linkEscaper = strings.NewReplacer("(", "%28", ")", "%29", " ", "%20")
 
 func (l *Ledger) renderSummary(head string) string {
-	report := l.State.Report
+	report, lang := l.State.Report, l.Markers.Language
 	var problems string
 	if len(report.Problems) > 0 {
-		problems = "> [!WARNING]\n> This is not an all-clear.\n> - " + strings.Join(report.Problems, "\n> - ")
+		problems = "> [!WARNING]\n> " + lang.Text("This is not an all-clear.") + "\n> - " + strings.Join(report.Problems, "\n> - ")
 	}
 	var warnings string
 	if len(report.Warnings) > 0 {
@@ -37,37 +37,38 @@ func (l *Ledger) renderSummary(head string) string {
 	listed := l.list(first, maxOpenBytes, 0)
 	return text.Paragraphs(
 		"### "+l.Markers.Name+": "+l.Headline(head),
-		l.Caveat(head).Advice,
-		UndismissedWarning(l.State.Undismissed),
+		l.caveat(lang, head).Advice,
+		UndismissedWarning(lang, l.State.Undismissed),
 		problems,
 		warnings,
 		listed,
-		folded(text.Count(len(rest), "more open finding"), l.list(rest, maxOpenBytes-len(listed), 0)),
-		folded(closedCounts(closed), l.list(closed, maxClosedBytes, 0)),
+		folded(lang.Plural(len(rest), "{n} more open finding", "{n} more open findings"), l.list(rest, maxOpenBytes-len(listed), 0)),
+		folded(closedCounts(lang, closed), l.list(closed, maxClosedBytes, 0)),
 		l.leftOutList(),
-		folded(text.Count(len(report.Skipped)+report.MoreSkipped, "file")+" not reviewed", skippedList(report)),
-		folded("Rule files used", codeSpans(report.RuleFiles)),
-		folded("Notes on "+ShortSHA(report.Head), report.Notes),
+		folded(lang.Plural(len(report.Skipped)+report.MoreSkipped, "{n} file not reviewed", "{n} files not reviewed"), skippedList(lang, report)),
+		folded(lang.Text("Rule files used"), codeSpans(report.RuleFiles)),
+		folded(lang.Text("Notes on {1}", ShortSHA(report.Head)), report.Notes),
 		l.footer(),
 	)
 }
 
 // UndismissedWarning tells people about a verdict that the bot could not take back.
 // It is empty if the verdict is.
-func UndismissedWarning(verdict reviewkit.Verdict) string {
+func UndismissedWarning(lang locale.Language, verdict reviewkit.Verdict) string {
 	switch verdict {
 	case reviewkit.VerdictApprove:
-		return "> [!WARNING]\n> My earlier approval no longer holds, and I was not allowed to dismiss it. Do not merge on it: an administrator can dismiss it."
+		return "> [!WARNING]\n> " + lang.Text("My earlier approval no longer holds, and I was not allowed to dismiss it. Do not merge on it: an administrator can dismiss it.")
 	case reviewkit.VerdictRequestChanges:
-		return "> [!NOTE]\n> My earlier request for changes no longer holds, and I was not allowed to dismiss it. An administrator can."
+		return "> [!NOTE]\n> " + lang.Text("My earlier request for changes no longer holds, and I was not allowed to dismiss it. An administrator can.")
 	default:
 		return ""
 	}
 }
 
 func (l *Ledger) renderContinuation(number int, entries []*Entry) string {
-	return folded(fmt.Sprintf("%s: summary, part %d (%s)", l.Markers.Name, number+1, text.Count(len(entries), "finding")),
-		"Keep this comment: it holds the state of these findings.\n\n"+l.list(entries, maxOpenBytes, number))
+	lang := l.Markers.Language
+	title := lang.Plural(len(entries), "summary, part {1} ({n} finding)", "summary, part {1} ({n} findings)", strconv.Itoa(number+1))
+	return folded(l.Markers.Name+": "+title, lang.Text("Keep this comment: it holds the state of these findings.")+"\n\n"+l.list(entries, maxOpenBytes, number))
 }
 
 // list renders entries within room bytes. An entry without a thread shows its body
@@ -83,7 +84,7 @@ func (l *Ledger) list(entries []*Entry, room, page int) string {
 			}
 			item := l.item(e)
 			if storedHere && !e.State.Closed() && e.Body != "" {
-				item += "\n  " + strings.ReplaceAll(folded("Details", e.Body), "\n", "\n  ")
+				item += "\n  " + strings.ReplaceAll(folded(l.Markers.Language.Text("Details"), e.Body), "\n", "\n  ")
 			}
 			if len(item) >= room {
 				break
@@ -92,35 +93,36 @@ func (l *Ledger) list(entries []*Entry, room, page int) string {
 		}
 	}
 	if left > 0 {
-		items = append(items, fmt.Sprintf("- and %d more, in threads or in the comments that continue this one", left))
+		items = append(items, "- "+l.Markers.Language.Plural(left,
+			"and {n} more, in threads or in the comments that continue this one", "and {n} more, in threads or in the comments that continue this one"))
 	}
 	return strings.TrimSuffix(strings.Join(items, ""), "\n")
 }
 
 // label says how an entry stands, in a few words.
-func (e *Entry) label() string {
-	label := badge(e.Severity)
+func (e *Entry) label(lang locale.Language) string {
+	label := badge(lang, e.Severity)
 	switch {
 	case e.State == reviewkit.StateDeclined && e.Last.Withdrawn:
-		label = "Withdrawn"
+		label = lang.Text("Withdrawn")
 	case e.State == reviewkit.StateDeclined:
-		label = "Declined"
+		label = lang.Text("Declined")
 	case e.State == reviewkit.StateFixed && e.Last.Outcome == OutcomeFixed:
-		label = "✅ Fixed in " + ShortSHA(e.Last.Commit)
+		label = "✅ " + lang.Text("Fixed in {1}", ShortSHA(e.Last.Commit))
 	case e.State == reviewkit.StateFixed:
-		label = "✅ Fixed"
+		label = "✅ " + lang.Text("Fixed")
 	case e.Undone():
-		label += ", its fix is gone"
+		label = lang.Text("{1}, its fix is gone", label)
 	case e.resolver == resolverOutsider && !e.Last.HostRefused:
-		label += ", resolved without write permission"
+		label = lang.Text("{1}, resolved without write permission", label)
 	case e.Reopened():
-		label += ", reopened"
+		label = lang.Text("{1}, reopened", label)
 	case e.Last.Outcome == OutcomeFixed && e.Last.HostRefused:
-		label += ", fixed but not resolved"
+		label = lang.Text("{1}, fixed but not resolved", label)
 	case e.LastReported.Outcome == OutcomePartial:
-		label += ", partly fixed"
+		label = lang.Text("{1}, partly fixed", label)
 	case e.Last.Outcome == OutcomeBack:
-		label += ", back again"
+		label = lang.Text("{1}, back again", label)
 	}
 	return label
 }
@@ -138,7 +140,7 @@ func (l *Ledger) item(e *Entry) string {
 	if link != "" {
 		title = "[" + title + "](" + link + ")"
 	}
-	item := "- " + e.label() + ": " + title + " · " + l.place(e)
+	item := "- " + e.label(l.Markers.Language) + ": " + title + " · " + l.place(e)
 	if e.hasOnlyItsID() {
 		item += " · id " + text.CodeSpan(e.ID)
 	}
@@ -175,27 +177,32 @@ func (l *Ledger) link(e *Entry) string {
 	return linkEscaper.Replace(l.Markers.Filter.Redact(linker.Link(req)))
 }
 
-func closedCounts(closed []*Entry) string {
+func closedCounts(lang locale.Language, closed []*Entry) string {
+	tally := map[reviewkit.FindingState]int{}
+	for _, e := range closed {
+		tally[e.State]++
+	}
 	var counts []string
-	for _, state := range []reviewkit.FindingState{reviewkit.StateFixed, reviewkit.StateDeclined} {
-		if n := len(slices.DeleteFunc(slices.Clone(closed), func(e *Entry) bool { return e.State != state })); n > 0 {
-			counts = append(counts, strconv.Itoa(n)+" "+string(state))
-		}
+	if n := tally[reviewkit.StateFixed]; n > 0 {
+		counts = append(counts, lang.Plural(n, "{n} fixed", "{n} fixed"))
+	}
+	if n := tally[reviewkit.StateDeclined]; n > 0 {
+		counts = append(counts, lang.Plural(n, "{n} declined", "{n} declined"))
 	}
 	return strings.Join(counts, ", ")
 }
 
-func skippedList(report Report) string {
+func skippedList(lang locale.Language, report Report) string {
 	var lines []string
 	for _, file := range report.Skipped {
-		line := "- " + text.CodeSpan(file.Path) + ": " + string(file.Reason)
+		line := "- " + text.CodeSpan(file.Path) + ": " + lang.Text(string(file.Reason))
 		if file.Unconfirmed {
-			line += ", unconfirmed"
+			line = lang.Text("{1}, unconfirmed", line)
 		}
 		lines = append(lines, line)
 	}
 	if report.MoreSkipped > 0 {
-		lines = append(lines, fmt.Sprintf("- and %d more", report.MoreSkipped))
+		lines = append(lines, "- "+lang.Plural(report.MoreSkipped, "and {n} more", "and {n} more"))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -210,17 +217,17 @@ func codeSpans(names []string) string {
 
 func (l *Ledger) footer() string {
 	var parts []string
+	lang := l.Markers.Language
 	if report := l.State.Report; report.Head != "" {
-		parts = append(parts, "Commit "+ShortSHA(report.Head),
-			DescribeUsage(report.Usage))
+		parts = append(parts, lang.Text("Commit {1}", ShortSHA(report.Head)), DescribeUsage(lang, report.Usage))
 	}
-	decline := "Resolve a thread to decline it"
+	decline := lang.Text("Resolve a thread to decline it")
 	if reviewkit.TraitsOf(l.store).CannotResolve {
-		decline = "To decline a finding, reply `won't fix` in its thread"
+		decline = lang.Text("To decline a finding, reply `won't fix` in its thread")
 	}
-	parts = append(parts, "To ask again, comment `@"+l.Markers.Name+" review` or rerun the command", decline)
+	parts = append(parts, lang.Text("To ask again, comment {1} or rerun the command", l.Markers.CommandSpan("review")), decline)
 	if slices.ContainsFunc(l.Entries, (*Entry).hasOnlyItsID) {
-		parts = append(parts, "For a finding with an id, comment `@"+l.Markers.Name+" won't fix ID: REASON`")
+		parts = append(parts, lang.Text("For a finding with an id, comment {1}", l.Markers.CommandSpan("won't fix ID: REASON")))
 	}
 	return "<sub>" + strings.Join(parts, " · ") + "</sub>"
 }

@@ -59,7 +59,7 @@ func approvedCommits(reviews []reviewkit.Review, known ...string) (commits []str
 func (s *Session) withdrawChecks(ctx context.Context, commits []string) error {
 	for _, commit := range slices.Compact(slices.Sorted(slices.Values(commits))) {
 		if commit != "" && commit != s.checkedCommit() {
-			if err := s.sendCheck(ctx, s.checkOf(commit, reviewkit.CheckNeutral, "The all-clear was withdrawn")); err != nil {
+			if err := s.sendCheck(ctx, s.checkOf(commit, reviewkit.CheckNeutral, s.Markers.Language.Text("The all-clear was withdrawn"))); err != nil {
 				return err
 			}
 		}
@@ -70,7 +70,7 @@ func (s *Session) withdrawChecks(ctx context.Context, commits []string) error {
 func (s *Session) checkOf(commit string, state reviewkit.CheckState, title string) reviewkit.CheckReport {
 	return reviewkit.CheckReport{
 		Repo: s.Conversation.Repo, Commit: commit, Name: s.Markers.Name, State: state,
-		Title: title, Summary: "The summary comment on " + NameOn(s.Store, s.Conversation) + " has the details.",
+		Title: title, Summary: s.Markers.Language.Text("The summary comment on {1} has the details.", NameOn(s.Store, s.Conversation)),
 	}
 }
 

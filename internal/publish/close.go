@@ -70,7 +70,7 @@ func (s *Session) close(ctx context.Context, fix Fix, commit string) error {
 	if e.Last.Commit == commit {
 		proof = cmp.Or(proof, e.Last.Proof)
 	}
-	reply := text.Paragraphs("✅ This issue has been addressed in "+ledger.ShortSHA(commit)+".", fix.Detail)
+	reply := text.Paragraphs("✅ "+s.Markers.Language.Text("This issue has been addressed in {1}.", ledger.ShortSHA(commit)), fix.Detail)
 	err = s.RecordEvent(ctx, e, ledger.Event{Outcome: ledger.OutcomeFixed, Commit: commit, Answers: fix.Answers, Proof: proof}, reply)
 	if err == nil && e.State.Closed() {
 		s.Outcome.Fixed, s.fixed = append(s.Outcome.Fixed, e.ID), append(s.fixed, e)

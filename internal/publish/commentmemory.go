@@ -2,7 +2,6 @@ package publish
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -56,9 +55,8 @@ func (m commentMemory) Remember(ctx context.Context, req reviewkit.RememberReque
 	if err := lesson.Validate(); err != nil {
 		return err
 	}
-	return m.record(ctx, lesson.Conversation, ledger.MemoryChange{Lesson: &lesson}, fmt.Sprintf(
-		"📝 %s\n\n<sub>This comment holds that lesson for later reviews, so leave it as it is. To undo: %s</sub>",
-		m.markers.LessonLine(lesson), m.markers.ForgetCommand(lesson.ID)))
+	note := m.markers.Language.Text("This comment holds that lesson for later reviews, so leave it as it is. To undo: {1}", m.markers.ForgetCommand(lesson.ID))
+	return m.record(ctx, lesson.Conversation, ledger.MemoryChange{Lesson: &lesson}, "📝 "+m.markers.LessonLine(lesson)+"\n\n<sub>"+note+"</sub>")
 }
 
 // Forget implements [reviewkit.Memory].
@@ -66,8 +64,8 @@ func (m commentMemory) Forget(ctx context.Context, req reviewkit.ForgetRequest) 
 	if len(req.IDs) == 0 {
 		return ctx.Err()
 	}
-	return m.record(ctx, req.Conversation, ledger.MemoryChange{Forget: req.IDs},
-		"<sub>📝 Forgotten: "+text.CodeSpan(strings.Join(req.IDs, " "))+". Keep this comment, or what it names comes back.</sub>")
+	note := m.markers.Language.Text("Forgotten: {1}. Keep this comment, or what it names comes back.", text.CodeSpan(strings.Join(req.IDs, " ")))
+	return m.record(ctx, req.Conversation, ledger.MemoryChange{Forget: req.IDs}, "<sub>📝 "+note+"</sub>")
 }
 
 // record posts a change, unless the conversation has it already.

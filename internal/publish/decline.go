@@ -52,9 +52,9 @@ func (s *Session) recordDecline(ctx context.Context, e *ledger.Entry, d Declinin
 			event.By = earlier // The author's word does not replace another writer's.
 		}
 	}
-	reply := "Understood."
+	reply := s.Markers.Language.Text("Understood. I will not raise this again unless this code changes.")
 	if d.Withdrawn {
-		reply = "Withdrawn."
+		reply = s.Markers.Language.Text("Withdrawn. I will not raise this again unless this code changes.")
 	}
-	return s.RecordEvent(ctx, e, event, strings.TrimSpace(reply+" I will not raise this again unless this code changes. "+InHostWords(s.Store, s.teach(ctx, e, d))))
+	return s.RecordEvent(ctx, e, event, strings.TrimSpace(reply+" "+s.teach(ctx, e, d)))
 }

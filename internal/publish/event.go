@@ -7,6 +7,7 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/locale"
 	"github.com/reviewkit/reviewkit/internal/text"
 )
 
@@ -87,9 +88,9 @@ func (s *Session) setResolved(ctx context.Context, e *ledger.Entry, resolved boo
 	if e.Thread.Resolved == resolved || s.traits().CannotResolve {
 		return "", nil
 	}
-	verb := "reopen"
+	verb, refused := "reopen", locale.Message("I could not reopen this thread: {1}")
 	if resolved {
-		verb = "resolve"
+		verb, refused = "resolve", locale.Message("I could not resolve this thread: {1}")
 	}
 	// Every thread needs the same permission, so after one refusal the host is not asked again.
 	err := s.refusal
@@ -99,7 +100,7 @@ func (s *Session) setResolved(ctx context.Context, e *ledger.Entry, resolved boo
 	if errors.Is(err, reviewkit.ErrForbidden) {
 		s.refusal = err
 		s.note("could not "+verb+" a thread", err)
-		return "I could not " + verb + " this thread: " + s.Markers.Filter.Line(err.Error(), maxRefusalChars), nil
+		return s.Markers.Language.Text(refused, s.Markers.Filter.Line(err.Error(), maxRefusalChars)), nil
 	}
 	if err != nil {
 		return "", fmt.Errorf("trying to %s a thread: %w", verb, err)

@@ -209,7 +209,7 @@ func (s *Session) foldDuplicates(ctx context.Context) error {
 			return err
 		}
 		marker := ledger.Marker{Kind: ledger.KindDuplicate, Key: duplicate.Original.ID}
-		err := s.Edit(ctx, thread.Comments[0].ID, s.Markers.Mark(marker, "Another run reported this at the same moment: "+duplicate.Original.URL))
+		err := s.Edit(ctx, thread.Comments[0].ID, s.Markers.Mark(marker, s.Markers.Language.Text("Another run reported this at the same moment: {1}", duplicate.Original.URL)))
 		if err != nil && !errors.Is(err, reviewkit.ErrNotFound) {
 			return fmt.Errorf("marking a duplicate thread: %w", err)
 		}

@@ -10,7 +10,6 @@ import (
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/diffmap"
 	"github.com/reviewkit/reviewkit/internal/ledger"
-	"github.com/reviewkit/reviewkit/internal/text"
 )
 
 const defaultMaxComments = 20
@@ -111,8 +110,8 @@ func (s *Session) submitNewFindings(ctx context.Context, reported []*ledger.Entr
 			req.Verdict = reviewkit.VerdictRequestChanges
 		}
 	}
-	req.Body = fmt.Sprintf("%s in %s. The summary comment lists all that is open.",
-		text.Count(len(reported), "new finding"), ledger.ShortSHA(req.Commit))
+	req.Body = s.Markers.Language.Plural(len(reported), "{n} new finding in {1}. The summary comment lists all that is open.",
+		"{n} new findings in {1}. The summary comment lists all that is open.", ledger.ShortSHA(req.Commit))
 
 	marker, partial := s.Ledger.ReviewMarker(), s.traits().PartialReviews
 	if partial {

@@ -17,7 +17,7 @@ func (s *Session) write(ctx context.Context, pages []ledger.Page) error {
 	// first. It starts without state, which must not be saved before those pages are.
 	if summary := &pages[len(pages)-1]; summary.Old.ID == "" && len(pages) > 1 {
 		var err error
-		if summary.Old, err = s.Post(ctx, "", ledger.Marker{Kind: summary.Marker.Kind, Key: summary.Marker.Key}, "Publishing the review…"); err != nil {
+		if summary.Old, err = s.Post(ctx, "", ledger.Marker{Kind: summary.Marker.Kind, Key: summary.Marker.Key}, s.Markers.Language.Text("Publishing the review…")); err != nil {
 			return fmt.Errorf("writing the summary: %w", err)
 		}
 	}
@@ -51,7 +51,7 @@ func (s *Session) writePage(ctx context.Context, page ledger.Page) (reviewkit.Co
 func (s *Session) supersede(ctx context.Context, changed bool) error {
 	for _, comment := range s.Ledger.Superseded() {
 		if (comment.Mine || changed) && s.first("supersede "+comment.ID) {
-			body := s.Markers.Mark(ledger.Marker{Kind: ledger.KindDuplicate, Key: string(ledger.KindSummary)}, "A later comment replaces this summary.")
+			body := s.Markers.Mark(ledger.Marker{Kind: ledger.KindDuplicate, Key: string(ledger.KindSummary)}, s.Markers.Language.Text("A later comment replaces this summary."))
 			if err := s.Edit(ctx, comment.ID, body); err != nil && !isRefusal(err) {
 				return fmt.Errorf("emptying an earlier summary: %w", err)
 			}

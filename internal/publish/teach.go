@@ -29,9 +29,9 @@ func (s *Session) teach(ctx context.Context, e *ledger.Entry, d Declining) strin
 	}
 	if err != nil {
 		s.note("could not remember the reason", err)
-		return "I could not remember the reason for later pull requests. To try again, comment `@" + s.Markers.Name + " remember` and the reason."
+		return s.Markers.Language.Text("I could not remember the reason for later {1}s. To try again, comment {2} and the reason.", s.Noun(), s.Markers.CommandSpan("remember"))
 	}
-	return "I will remember the reason in later pull requests, until `@" + s.Markers.Name + " forget`."
+	return s.Markers.Language.Text("I will remember the reason in later {1}s, until {2}.", s.Noun(), s.Markers.CommandSpan("forget"))
 }
 
 // forgetOverruled removes the lessons of the findings whose decline no longer stands.

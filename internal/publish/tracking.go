@@ -21,7 +21,6 @@ const (
 	maxCauseChars  = 600
 	// finalWriteTimeout is how long a job's last writes get once its context is done.
 	finalWriteTimeout = 30 * time.Second
-	workingText       = "👀 Working on it. This comment will be updated."
 )
 
 // Tracked is the comment that answers one request.
@@ -45,7 +44,7 @@ func (t *Tracked) Begin(ctx context.Context, seen []reviewkit.Comment) (ledger.P
 		t.Head = cmp.Or(state.Head, t.Head)
 		return state.Phase, nil
 	}
-	comment, err := t.Post(ctx, t.ReplyTo, marker, t.Regarding(t.ReplyTo)+workingText)
+	comment, err := t.Post(ctx, t.ReplyTo, marker, t.Regarding(t.ReplyTo)+"👀 "+t.Markers.Language.Text("Working on it. This comment will be updated."))
 	if err != nil {
 		return "", fmt.Errorf("posting the tracking comment: %w", err)
 	}
@@ -83,7 +82,7 @@ func (t *Tracked) Regarding(replyTo string) string {
 			words = append(words, strings.Fields(line)...)
 		}
 	}
-	return t.Markers.Regarding(cmp.Or(strings.Join(words, " "), "your comment"), t.Trigger.URL) + "\n\n"
+	return t.Markers.Regarding(cmp.Or(strings.Join(words, " "), t.Markers.Language.Text("your comment")), t.Trigger.URL) + "\n\n"
 }
 
 // Set replaces the comment's state and its text, which must be filtered. If
@@ -136,20 +135,21 @@ func (t *Tracked) End(ctx context.Context, state ledger.Tracking, visible string
 
 // Explain says, for a comment, why a job ended early and what to do about it.
 func Explain(markers ledger.Codec, err error) string {
-	advice := "Ask again. If it keeps failing, tell whoever runs this bot."
+	lang := markers.Language
+	advice := lang.Text("Ask again. If it keeps failing, tell whoever runs this bot.")
 	switch {
 	case errors.Is(err, context.Canceled):
-		return "⏹️ This was cancelled before it finished. Ask again if you still need it."
+		return "⏹️ " + lang.Text("This was cancelled before it finished. Ask again if you still need it.")
 	case errors.Is(err, context.DeadlineExceeded):
-		return "⏱️ This timed out. Ask again, for less at once."
+		return "⏱️ " + lang.Text("This timed out. Ask again, for less at once.")
 	case errors.Is(err, llm.ErrBudget), errors.Is(err, llm.ErrContextOverflow), errors.Is(err, reviewkit.ErrTooLarge):
-		advice = "Ask for less at once, or have the limit raised."
+		advice = lang.Text("Ask for less at once, or have the limit raised.")
 	case reviewkit.IsTransient(err):
-		advice = "Ask again in a few minutes."
+		advice = lang.Text("Ask again in a few minutes.")
 	case errors.Is(err, reviewkit.ErrUnauthorized), errors.Is(err, reviewkit.ErrForbidden), errors.Is(err, reviewkit.ErrInvalid):
-		advice = "Fix that, or tell whoever runs this bot, then ask again."
+		advice = lang.Text("Fix that, or tell whoever runs this bot, then ask again.")
 	case errors.Is(err, llm.ErrNoAnswer):
-		advice = "Ask again in other words."
+		advice = lang.Text("Ask again in other words.")
 	}
-	return "❌ This did not finish: " + markers.Filter.Line(err.Error(), maxCauseChars) + "\n\n" + advice
+	return "❌ " + lang.Text("This did not finish: {1}", markers.Filter.Line(err.Error(), maxCauseChars)) + "\n\n" + advice
 }

@@ -128,9 +128,9 @@ func (s *Session) isApproval(review reviewkit.Review) bool {
 
 func (s *Session) changeVerdict(ctx context.Context, change verdictChange) error {
 	for _, review := range change.dismiss {
-		message := "This approval no longer holds: see the summary comment."
+		message := s.Markers.Language.Text("This approval no longer holds: see the summary comment.")
 		if review.Verdict == reviewkit.VerdictRequestChanges {
-			message = "No critical or important finding is open any more."
+			message = s.Markers.Language.Text("No critical or important finding is open any more.")
 		}
 		if err := s.dismiss(ctx, review.ID, message); isRefusal(err) {
 			s.done["undismissed "+review.ID] = true
@@ -142,9 +142,9 @@ func (s *Session) changeVerdict(ctx context.Context, change verdictChange) error
 	if change.submit == "" || s.done["refused "+string(change.submit)] || !s.first(change.key) {
 		return nil
 	}
-	req := reviewkit.SubmitReviewRequest{Commit: s.newest(), Verdict: change.submit, Body: "No open findings in " + ledger.ShortSHA(s.newest()) + "."}
+	req := reviewkit.SubmitReviewRequest{Commit: s.newest(), Verdict: change.submit, Body: s.Markers.Language.Text("No open findings in {1}.", ledger.ShortSHA(s.newest()))}
 	if change.submit == reviewkit.VerdictRequestChanges {
-		req.Body = "A critical or important finding is open. The summary comment lists all that is."
+		req.Body = s.Markers.Language.Text("A critical or important finding is open. The summary comment lists all that is.")
 	}
 	err := s.submitReview(ctx, ledger.Marker{Kind: ledger.KindReview, Key: change.key}, req)
 	if isRefusal(err) {

@@ -56,7 +56,7 @@ func (s *Session) warnOfUndismissed(ctx context.Context) error {
 	marker := ledger.Marker{Kind: ledger.KindNotice, Key: ledger.KeyOf("undismissed " + review.ID)}
 	_, found, err := s.Find(ctx, "", marker)
 	if err == nil && !found {
-		_, err = s.Post(ctx, "", marker, ledger.UndismissedWarning(review.Verdict))
+		_, err = s.Post(ctx, "", marker, ledger.UndismissedWarning(s.Markers.Language, review.Verdict))
 	}
 	return err
 }

@@ -40,7 +40,10 @@ func (w Writer) request() reviewkit.ConversationRequest {
 // traits asks each time, since a host may claim more once it has answered.
 func (w Writer) traits() reviewkit.Traits { return reviewkit.TraitsOf(w.Store) }
 
-// InHostWords puts the host's word for a pull request into the program's own text.
+// Noun is the host's word for a pull request, in the writer's language.
+func (w Writer) Noun() string { return w.Markers.Language.Text(w.traits().PullRequestNoun) }
+
+// InHostWords puts the host's word for a pull request into a text that is not translated.
 func InHostWords(store reviewkit.ThreadStore, s string) string {
 	return strings.ReplaceAll(s, "pull request", reviewkit.TraitsOf(store).PullRequestNoun)
 }

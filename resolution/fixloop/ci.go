@@ -10,6 +10,7 @@ import (
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/cilog"
 	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/locale"
 	"github.com/reviewkit/reviewkit/internal/markdown"
 	"github.com/reviewkit/reviewkit/internal/text"
 )
@@ -34,6 +35,7 @@ func newCIReader(host reviewkit.FixHost, pr reviewkit.PullRequest, markers ledge
 type ciWatcher struct {
 	reader cilog.Reader
 	filter *markdown.Filter
+	lang   locale.Language
 	policy ciPolicy
 	// timeout is [Options.CITimeout].
 	timeout  time.Duration
@@ -107,7 +109,7 @@ func (w *ciWatcher) explain(failures []cilog.Failure) string {
 		}
 		entries = append(entries, strings.ReplaceAll(w.filter.Markdown(entry, room+4*maxLineChars), "\n", "\n  "))
 	}
-	return section("CI failed after the push", entries, maxReportedRuns)
+	return section(w.lang, w.lang.Text("CI failed after the push"), entries, maxReportedRuns)
 }
 
 // approve starts a held run unless whyNot forbids it. It returns "", or why the run is still held.

@@ -9,7 +9,9 @@ import (
 )
 
 // deliveringText is the report's text while the push is under way.
-const deliveringText = "Delivering the fixes…"
+func (r *record) deliveringText() string {
+	return r.writer.Markers.Language.Text("Delivering the fixes…")
+}
 
 // delivery is step 7 for a pull request.
 type delivery struct {
@@ -87,7 +89,7 @@ func (d delivery) write(ctx context.Context, rec *record, result Result) (_ Resu
 func (d delivery) push(ctx context.Context, rec *record, result Result) (_ Result, err error) {
 	if !rec.resumed && !result.Delivered && !rec.Done {
 		rec.fill(d.head, result)
-		if err := rec.save(ctx, deliveringText); err != nil {
+		if err := rec.save(ctx, rec.deliveringText()); err != nil {
 			return result, err
 		}
 	}
@@ -131,7 +133,7 @@ func (d delivery) finishEarlierCI(ctx context.Context, earlier record, result Re
 		result.ciNotes = append(result.ciNotes, "CI could not be read: "+err.Error())
 	}
 	earlier.Watching = false
-	err = earlier.edit(ctx, withCIStatus(earlier.writer.Markers.Visible(earlier.comment.Body), result))
+	err = earlier.edit(ctx, withCIStatus(earlier.writer.Markers.Language, earlier.writer.Markers.Visible(earlier.comment.Body), result))
 	// The report may have been deleted, or belong to another account.
 	if errors.Is(err, reviewkit.ErrNotFound) || errors.Is(err, reviewkit.ErrForbidden) {
 		return result, nil

@@ -70,6 +70,7 @@ func New(model llm.LLM, tree reviewkit.Worktree, runner reviewkit.Runner, opts O
 	e := &Engine{model: model, tree: tree, runner: runner, opts: opts}
 	// review.New has validated the identity.
 	e.markers, _ = ledger.NewCodec(opts.Identity)
+	e.markers = e.markers.In(opts.Language)
 	if e.guard, err = newGuard(opts); err != nil {
 		return nil, err
 	}

@@ -65,7 +65,8 @@ type Options struct {
 	// Ignore lists globs of files that no model is shown and no fix may change,
 	// as in [review.Options].
 	Ignore []string
-	// Language is the one that explanations are written in. Empty means English.
+	// Language is the one that explanations are written in, and the report's headings if
+	// the bot has them in that language. Empty means English.
 	Language string
 	// Limits bound the model calls of a whole run, self-reviews included.
 	Limits llm.Limits

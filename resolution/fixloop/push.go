@@ -3,7 +3,6 @@ package fixloop
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strconv"
 
 	"github.com/reviewkit/reviewkit"
@@ -63,7 +62,7 @@ func (p pusher) pushToNewBranch(ctx context.Context, rec *record) (err error) {
 		if rec.Branch = branch; branch == "" {
 			continue
 		}
-		if err := rec.save(ctx, deliveringText); err != nil {
+		if err := rec.save(ctx, rec.deliveringText()); err != nil {
 			return err
 		}
 		if err = p.pushTo(ctx, rec, p.pr.Conversation.Repo, branch, ""); !errors.Is(err, reviewkit.ErrConflict) {
@@ -96,7 +95,7 @@ func (p pusher) supersede(ctx context.Context, branch string) (superseding *revi
 		opened, err := p.host.OpenPullRequest(ctx, reviewkit.OpenPullRequestRequest{
 			Repo: pr.Conversation.Repo, HeadBranch: branch, BaseBranch: pr.BaseBranch, Title: filter.Redact(pr.Title),
 			Description: text.Paragraphs(
-				fmt.Sprintf("Supersedes %s by @%s, whose commits are here unchanged. It adds fixes for the review feedback, "+
+				p.writer.Markers.Language.Text("Supersedes {1} by @{2}, whose commits are here unchanged. It adds fixes for the review feedback, "+
 					"which could not be pushed to the fork.", reviewkit.TraitsOf(p.host).Reference(pr.Conversation), pr.Author.Login),
 				filter.Markdown(markdown.WithoutGenerated(pr.Description), maxDescriptionBytes)),
 		})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/locale"
 	"github.com/reviewkit/reviewkit/internal/publish"
 )
 
@@ -39,7 +40,7 @@ func (r replier) run(ctx context.Context, rec record, result Result) error {
 		if closes && item.findingID != "" {
 			findings = append(findings, item)
 		} else if at >= 0 {
-			reply := describeOutcome(host, item, result.Superseding) + " " + r.writer.Markers.Filter.Markdown(item.Explanation, maxExplanationChars)
+			reply := describeOutcome(r.writer.Markers.Language, host, item, result.Superseding) + " " + r.writer.Markers.Filter.Markdown(item.Explanation, maxExplanationChars)
 			if host.RepliesApart {
 				reply = r.writer.Markers.Regarding(item.Title, item.URL) + "\n\n" + reply
 			}
@@ -72,7 +73,7 @@ func (r replier) replyIn(ctx context.Context, thread reviewkit.Thread, key, repl
 	if closes && !thread.Resolved {
 		switch err := w.Resolve(ctx, thread.ID, false); {
 		case errors.Is(err, reviewkit.ErrForbidden):
-			reply += "\n\nI could not resolve this thread: " + r.writer.Markers.Filter.Line(err.Error(), maxExplanationChars)
+			reply += "\n\n" + w.Markers.Language.Text("I could not resolve this thread: {1}", w.Markers.Filter.Line(err.Error(), maxExplanationChars))
 		case err != nil:
 			return err
 		}
@@ -81,24 +82,24 @@ func (r replier) replyIn(ctx context.Context, thread reviewkit.Thread, key, repl
 	return err
 }
 
-func describeOutcome(host reviewkit.Traits, item Item, superseding *reviewkit.PullRequest) string {
+func describeOutcome(lang locale.Language, host reviewkit.Traits, item Item, superseding *reviewkit.PullRequest) string {
 	where := ledger.ShortSHA(item.Commit)
 	if superseding != nil {
-		where += ", in " + host.FullReference(superseding.Conversation)
+		where = lang.Text("{1}, in {2}", where, host.FullReference(superseding.Conversation))
 	}
 	switch {
 	case item.Unconfirmed:
-		return "🔎 Changed in " + where + ". I could not confirm the fix, so this stays open."
+		return "🔎 " + lang.Text("Changed in {1}. I could not confirm the fix, so this stays open.", where)
 	case item.Outcome == OutcomeFixed:
-		return "✅ Fixed in " + where + "."
+		return "✅ " + lang.Text("Fixed in {1}.", where)
 	case item.Outcome == OutcomeDeferred:
-		return "⏭️ Deferred, with a note in the code in " + where + "."
+		return "⏭️ " + lang.Text("Deferred, with a note in the code in {1}.", where)
 	case item.Outcome == OutcomeDeclined:
-		return "💬 Not changed."
+		return "💬 " + lang.Text("Not changed.")
 	case item.Commit != "":
-		return "⚠️ Changed in " + where + ", but not fixed."
+		return "⚠️ " + lang.Text("Changed in {1}, but not fixed.", where)
 	default:
-		return "⚠️ Not fixed."
+		return "⚠️ " + lang.Text("Not fixed.")
 	}
 }
 

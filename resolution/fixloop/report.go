@@ -8,6 +8,7 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/locale"
 	"github.com/reviewkit/reviewkit/internal/text"
 )
 
@@ -42,7 +43,7 @@ func (r report) failed() bool {
 }
 
 func (r report) markdown() string {
-	result := r.result
+	result, lang := r.result, r.markers.Language
 	line := func(s string) string { return r.markers.Filter.Line(s, maxLineChars) }
 	var fixed, unconfirmed, skipped, commits, remaining, passedOver, unreviewed []string
 	for _, item := range result.Items {
@@ -59,9 +60,9 @@ func (r report) markdown() string {
 		case item.Outcome == OutcomeFixed:
 			fixed = append(fixed, entry)
 		case item.Outcome == "":
-			skipped = append(skipped, "not reached · "+entry)
+			skipped = append(skipped, lang.Text("not reached")+" · "+entry)
 		default:
-			skipped = append(skipped, string(item.Outcome)+" · "+entry)
+			skipped = append(skipped, lang.Text(string(item.Outcome))+" · "+entry)
 		}
 	}
 	for _, commit := range result.Commits {
@@ -69,7 +70,7 @@ func (r report) markdown() string {
 		commits = append(commits, ledger.ShortSHA(commit.SHA)+" "+line(subject))
 	}
 	for _, finding := range result.Remaining {
-		remaining = append(remaining, string(finding.Severity)+" · "+line(fmt.Sprintf("%s (%s:%d)", finding.Title, finding.Path, finding.Line)))
+		remaining = append(remaining, lang.Text(string(finding.Severity))+" · "+line(fmt.Sprintf("%s (%s:%d)", finding.Title, finding.Path, finding.Line)))
 	}
 	for _, what := range result.PassedOver {
 		passedOver = append(passedOver, line(what))
@@ -79,26 +80,27 @@ func (r report) markdown() string {
 			unreviewed = append(unreviewed, line(file))
 		}
 	}
-	fixedHeading := "Fixed"
+	fixedHeading := lang.Text("Fixed")
 	if r.failed() {
-		fixedHeading = "Fixed in the patch"
+		fixedHeading = lang.Text("Fixed in the patch")
 	}
 	sections := []string{
-		r.headline(), r.cherryPick(), result.ciFailure, section("Commits", commits, maxListed), section(fixedHeading, fixed, maxItems),
-		section("Changed, but not confirmed as fixed", unconfirmed, maxItems), section("Not fixed", skipped, maxItems),
-		section("Conflicts", r.describeTasks(result.Conflicts), maxListed),
-		section("Found in the fixes by the self-review and the checks", r.describeTasks(result.Corrections), maxListed),
-		section("Left by the self-review", remaining, maxListed), r.checkSections(),
-		section("Checked, but not self-reviewed", unreviewed, maxListed), section("Passed over", passedOver, maxListed),
+		r.headline(), r.cherryPick(), result.ciFailure, section(lang, lang.Text("Commits"), commits, maxListed), section(lang, fixedHeading, fixed, maxItems),
+		section(lang, lang.Text("Changed, but not confirmed as fixed"), unconfirmed, maxItems), section(lang, lang.Text("Not fixed"), skipped, maxItems),
+		section(lang, lang.Text("Conflicts"), r.describeTasks(result.Conflicts), maxListed),
+		section(lang, lang.Text("Found in the fixes by the self-review and the checks"), r.describeTasks(result.Corrections), maxListed),
+		section(lang, lang.Text("Left by the self-review"), remaining, maxListed), r.checkSections(),
+		section(lang, lang.Text("Checked, but not self-reviewed"), unreviewed, maxListed), section(lang, lang.Text("Passed over"), passedOver, maxListed),
 		r.describeFixer(),
 		r.markers.Filter.Markdown(text.Paragraphs(slices.Compact(r.notes)...), maxNotesChars),
 	}
 	for len(text.Paragraphs(sections...)) > maxReportBytes {
 		longest := slices.Index(sections, slices.MaxFunc(sections, func(a, b string) int { return len(a) - len(b) }))
 		half := sections[longest][:len(sections[longest])/2]
-		sections[longest] = half[:max(strings.LastIndex(half, "\n- "), 0)] + "\n- and more"
+		sections[longest] = half[:max(strings.LastIndex(half, "\n- "), 0)] + "\n- " + lang.Text("and more")
 	}
-	footer := fmt.Sprintf("<sub>%s · CI: %s · %s</sub>", text.Count(result.Rounds, "self-review round"), describeCI(result.CI), ledger.DescribeUsage(result.Usage))
+	footer := fmt.Sprintf("<sub>%s · CI: %s · %s</sub>", lang.Plural(result.Rounds, "{n} self-review round", "{n} self-review rounds"),
+		describeCI(lang, result.CI), ledger.DescribeUsage(lang, result.Usage))
 	return text.Paragraphs(text.Paragraphs(sections...), r.patch(), footer)
 }
 
@@ -110,34 +112,36 @@ func (r report) describeTasks(items []Item) []string {
 		if item.Path != "" {
 			what += " (" + item.Path + ")"
 		}
-		entry := string(item.Outcome) + " · " + r.markers.Filter.Line(what, maxLineChars) + ": " + r.markers.Filter.Line(item.Explanation, 2*maxLineChars)
+		entry := r.markers.Language.Text(string(item.Outcome)) + " · " + r.markers.Filter.Line(what, maxLineChars) + ": " + r.markers.Filter.Line(item.Explanation, 2*maxLineChars)
 		entries = append(entries, strings.TrimSuffix(entry, ": "))
 	}
 	return entries
 }
 
 func (r report) headline() string {
-	result := r.result
+	result, lang := r.result, r.markers.Language
 	problem := r.markers.Filter.Line(strings.Join(result.Problems, "; "), 5*maxLineChars)
 	title := "### " + r.markers.Name + ": "
-	switch commits := text.Count(len(result.Commits), "commit"); {
-	case r.failed():
-		return title + "resolve " + string(result.Status) + "\n\nNothing was delivered: " + problem
-	case len(result.Commits) == 0:
-		title += "nothing to change"
+	switch n := len(result.Commits); {
+	case result.Status == StatusStopped:
+		return text.Paragraphs(title+lang.Text("resolve stopped"), lang.Text("Nothing was delivered: {1}", problem))
+	case result.Status == StatusFailed:
+		return text.Paragraphs(title+lang.Text("resolve failed"), lang.Text("Nothing was delivered: {1}", problem))
+	case n == 0:
+		title += lang.Text("nothing to change")
 	case !result.Delivered:
-		title += commits + " ready, not pushed"
+		title += lang.Plural(n, "{n} commit ready, not pushed", "{n} commits ready, not pushed")
 	case r.local:
-		title += "made " + commits
+		title += lang.Plural(n, "made {n} commit", "made {n} commits")
 	case result.Superseding != nil:
-		title += "the fixes are in " + r.host.FullReference(result.Superseding.Conversation)
+		title += lang.Text("the fixes are in {1}", r.host.FullReference(result.Superseding.Conversation))
 	case r.record.Branch != "":
-		title += "pushed " + commits + " to the branch " + text.CodeSpan(r.record.Branch)
+		title += lang.Plural(n, "pushed {n} commit to the branch {1}", "pushed {n} commits to the branch {1}", text.CodeSpan(r.record.Branch))
 	default:
-		title += "pushed " + commits
+		title += lang.Plural(n, "pushed {n} commit", "pushed {n} commits")
 	}
 	if problem != "" {
-		return title + "\n\nAfter that, it did not finish: " + strings.TrimSuffix(problem, ".") + ". Run it again to finish."
+		return text.Paragraphs(title, lang.Text("After that, it did not finish: {1}. Run it again to finish.", strings.TrimSuffix(problem, ".")))
 	}
 	return title
 }
@@ -148,7 +152,7 @@ func (r report) describeFixer() string {
 	if result.Fixer == "" {
 		return ""
 	}
-	return strings.TrimSpace("**Fixer:** " + string(result.Fixer) + ". " + r.markers.Filter.Line(result.FixerNote, 2*maxLineChars))
+	return strings.TrimSpace("**" + r.markers.Language.Text("Fixer") + ":** " + string(result.Fixer) + ". " + r.markers.Filter.Line(result.FixerNote, 2*maxLineChars))
 }
 
 // cherryPick tells a fork's author how to take the fixes instead.
@@ -166,32 +170,36 @@ func (r report) cherryPick() string {
 	if strings.HasPrefix(result.Commits[0].Message, "Merge ") {
 		take = "git merge --ff-only " + r.record.Commit
 	}
-	return "I cannot push to the fork, so I opened " + pr.URL + ", which keeps its commits and credits their author. " +
-		"To go on here instead, take the fixes:\n\n" + text.CodeBlock("sh", fetch+take)
+	return r.markers.Language.Text("I cannot push to the fork, so I opened {1}, which keeps its commits and credits their author. "+
+		"To go on here instead, take the fixes:", pr.URL) + "\n\n" + text.CodeBlock("sh", fetch+take)
 }
 
 func shellWord(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 
-func section(heading string, entries []string, limit int) string {
+func section(lang locale.Language, heading string, entries []string, limit int) string {
 	if len(entries) == 0 {
 		return ""
 	}
-	return "**" + heading + "**\n\n- " + someOf(entries, "\n- ", limit)
-}
-
-func describeCI(status CIStatus) string {
-	if status == CINone {
-		return "none ran, which is not a pass"
+	if extra := len(entries) - limit; extra > 0 {
+		entries = append(entries[:limit:limit], lang.Plural(extra, "and {n} more", "and {n} more"))
 	}
-	return strings.ReplaceAll(string(status), "-", " ")
+	return "**" + heading + "**\n\n- " + strings.Join(entries, "\n- ")
 }
 
+func describeCI(lang locale.Language, status CIStatus) string {
+	if status == CINone {
+		return lang.Text("none ran, which is not a pass")
+	}
+	return lang.Text(strings.ReplaceAll(string(status), "-", " "))
+}
+
+// ciInFooter fits a report in any language, since "CI:" is not translated.
 var ciInFooter = regexp.MustCompile(` · CI: [^·\n]*( · [^\n]*</sub>)$`)
 
 // withCIStatus brings the footer of a posted report up to date.
 // It adds why CI failed, if it did.
-func withCIStatus(report string, result Result) string {
-	report = ciInFooter.ReplaceAllString(report, " · CI: "+describeCI(result.CI)+"$1")
+func withCIStatus(lang locale.Language, report string, result Result) string {
+	report = ciInFooter.ReplaceAllString(report, " · CI: "+describeCI(lang, result.CI)+"$1")
 	footer := max(strings.LastIndex(report, "<sub>"), 0)
 	return text.Paragraphs(strings.TrimSpace(report[:footer]), result.ciFailure, report[footer:])
 }
@@ -202,14 +210,15 @@ func (r report) patch() string {
 	if !r.failed() || result.Patch == "" {
 		return ""
 	}
-	how := "This work may not be fully reviewed or checked. To take it, save the patch as `fixes.patch`, and on " +
-		ledger.ShortSHA(result.Change.Head) + " run `git apply fixes.patch`."
+	lang := r.markers.Language
+	how := lang.Text("This work may not be fully reviewed or checked. To take it, save the patch as `fixes.patch`, and on {1} run `git apply fixes.patch`.",
+		ledger.ShortSHA(result.Change.Head))
 	block := text.CodeBlock("diff", result.Patch)
 	switch {
 	case len(block)+r.record.markerBytes(r.markers) > maxPatchBytes:
-		return how + " It is too long to show here, and is in the job's result."
+		return how + " " + lang.Text("It is too long to show here, and is in the job's result.")
 	case r.markers.Filter.Redact(result.Patch) != result.Patch:
-		return how + " It holds what looks like a secret, so it is only in the job's result."
+		return how + " " + lang.Text("It holds what looks like a secret, so it is only in the job's result.")
 	}
 	return how + "\n\n<details><summary>Patch</summary>\n\n" + block + "\n\n</details>"
 }

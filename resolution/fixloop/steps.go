@@ -63,7 +63,7 @@ func newDelivery(r *run) delivery {
 	}
 	if ci, ok := newCIReader(r.host, pr, e.markers); ok {
 		d.ci = &ciWatcher{
-			reader: ci, filter: e.markers.Filter, policy: policy,
+			reader: ci, filter: e.markers.Filter, lang: e.markers.Language, policy: policy,
 			timeout: opts.CITimeout, clock: opts.Clock, progress: r.progress,
 		}
 	}

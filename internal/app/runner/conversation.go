@@ -52,6 +52,7 @@ func (r *Runner) withoutModel(ctx context.Context, pr reviewkit.PullRequest, wri
 	if err != nil {
 		return Outcome{}, err
 	}
+	markers = markers.In(r.opts.Config.Language)
 	publisher := publish.Publisher{Store: r.opts.Host, Workspace: r.opts.Workspace, Markers: markers, Policy: r.publishing(), Clock: r.opts.Clock, Ignore: ignore}
 	session, err := publisher.Open(ctx, pr)
 	if err != nil {

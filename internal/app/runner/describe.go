@@ -57,6 +57,6 @@ func (r *Runner) PostDescription(ctx context.Context, conversation reviewkit.Con
 	if err != nil {
 		return err
 	}
-	writer := publish.Writer{Store: r.opts.Host, Markers: markers, Conversation: conversation, Clock: r.opts.Clock}
+	writer := publish.Writer{Store: r.opts.Host, Markers: markers.In(r.opts.Config.Language), Conversation: conversation, Clock: r.opts.Clock}
 	return r.redactor.Error(describe.Post(ctx, writer, result))
 }

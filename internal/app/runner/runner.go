@@ -110,7 +110,7 @@ func (r *Runner) publishing() reviewkit.Publishing {
 	policy.RecheckSkipped, policy.AlwaysCheck = true, r.opts.AlwaysCheck
 	// A bad name is reported by the engine.
 	if markers, err := ledger.NewCodec(r.identity); err == nil {
-		policy.Memory = MemoryOf(r.opts.Config, r.opts.Memory, publish.Writer{Store: r.opts.Host, Markers: markers, Clock: r.opts.Clock})
+		policy.Memory = MemoryOf(r.opts.Config, r.opts.Memory, publish.Writer{Store: r.opts.Host, Markers: markers.In(r.opts.Config.Language), Clock: r.opts.Clock})
 	}
 	return policy
 }
