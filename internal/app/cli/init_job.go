@@ -180,7 +180,10 @@ func (j ciJob) addGitea(plan *initPlan, content string) {
 	}
 	file := j.addFile(plan, content+j.stepEnv(j.secrets), folder)
 	plan.tasks = append(plan.tasks, render.Task{Text: "Make an account for the bot, and a token of it with the scopes write:repository, write:issue and read:user. " +
-		"Add it as a collaborator: Write, or Administrator in an organisation."})
+		"Add it as a collaborator with Write access. In an organisation it may need more, which reviewkit doctor will say."})
+	if j.source.server == "" {
+		plan.tasks = append(plan.tasks, render.Task{Text: "If your copy of reviewkit is private, give that account Read access to it."})
+	}
 	j.secrets = append([]string{"REVIEWKIT_TOKEN"}, j.secrets...)
 	j.addSecrets(plan, "Under Settings, Actions, Secrets, add a secret for each name below. The first is the bot's token.", &file)
 	plan.tasks = append(plan.tasks, render.Task{Text: "Check that runs-on names a runner of yours, and commit the files to the default branch. Then open a pull request."})

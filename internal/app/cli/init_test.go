@@ -81,6 +81,7 @@ func TestInitAsksBeforeItWrites(t *testing.T) {
 	u.terminal = strings.NewReader("Forgejo\ny\n")
 	assert.Contains(t, u.inRepo("init").stdout, "never been tried on a runner")
 	assert.Equal(t, []string{".gitea/pr-review.json", ".gitea/workflows/reviewkit.yml"}, u.newFiles())
+	assert.Contains(t, u.mustInit(t, "--host gitea"), "give that account Read access", "the job fetches reviewkit with the bot's token")
 	assert.Contains(t, u.written(t, ".gitea/workflows/reviewkit.yml"), "\n  reviewkit-event:\n", "package cilog knows this name")
 	assert.Contains(t, u.written(t, ".gitea/workflows/reviewkit.yml"), "pull_request_review_comment:", "Gitea's trigger for a review with no verdict")
 }
