@@ -64,7 +64,7 @@ func TestAPullRequestsLifeIsInTheLanguage(t *testing.T) {
 	} {
 		t.Run(test.language, func(t *testing.T) {
 			s := stageOn(t, test.host, `{"language": "`+test.language+`", "verdict": {"approve": true}}`)
-			var said string
+			var seen []string
 			for _, step := range []func(){
 				func() { s.handle(s.event(reviewkit.ActivityOpened)) },
 				func() {
@@ -77,8 +77,9 @@ func TestAPullRequestsLifeIsInTheLanguage(t *testing.T) {
 				func() { s.say("alice", "@reviewkit pause") },
 			} {
 				step()
-				said += "\n\n" + s.everythingSaid()
+				seen = append(seen, s.everythingSaid())
 			}
+			said := strings.Join(seen, "\n\n")
 			for _, want := range test.want {
 				assert.Contains(t, said, want)
 			}
