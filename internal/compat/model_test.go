@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -27,6 +26,11 @@ const (
 	declinedReply fault = "declined"
 	declinedClick fault = "waved"
 	cameBack      fault = "back"
+	// These are only in the sequel.
+	withdrawn     fault = "withdrawn"
+	closedByReply fault = "struck"
+	answeredLater fault = "unanswered"
+	taught        fault = "taught"
 	// minorFaults are past the limit on threads, and more than one page holds.
 	minorFaults = 10
 )
@@ -34,6 +38,8 @@ const (
 func threadFaults() []fault {
 	return []fault{fixedByBot, leftOpen, fixedByPush, fixedLater, declinedReply, declinedClick, cameBack}
 }
+
+func sequelFaults() []fault { return []fault{withdrawn, closedByReply, answeredLater, taught} }
 
 func minorFault(n int) fault { return fault(fmt.Sprint("minor", n)) }
 
@@ -58,18 +64,24 @@ func (f fault) claim() string {
 	switch {
 	case f == fixedByBot:
 		severity = "critical"
-	case !slices.Contains(threadFaults(), f):
+	case strings.HasPrefix(string(f), "minor"):
 		severity, body = "suggestion", strings.TrimSpace(strings.Repeat(body+" ", 45))
 	}
 	return fmt.Sprintf(`{"path": %q, "line": 4, "quote": %q, "severity": %q, "kind": "bug", "title": %q, "body": %q, "suggestion": %q}`,
 		f.path(), f.wrong(), severity, f, body, "\t"+f.right())
 }
 
+const (
+	firstDescription = "Adds a list of prices to each file."
+	withdrawalReason = "The list starts with a zero, which is no price."
+)
+
 // model is a script that tells the truth about the branch: it reports every
 // fault that is there, however often it has done so before.
 type model struct {
-	repo  *ghtest.Repo
-	calls atomic.Int32
+	repo               *ghtest.Repo
+	calls, jobsStarted atomic.Int32
+	description        string
 	// fixing keeps it from faulting its own fix, until the commit is planned.
 	fixing atomic.Bool
 }
@@ -81,19 +93,30 @@ func (m *model) has(f fault) bool {
 
 func (m *model) answer(_ context.Context, req llm.Request) (llm.Response, error) {
 	m.calls.Add(1)
-	first := len(req.Messages) == 1
+	first, prompt := len(req.Messages) == 1, llmtest.Prompt(req)
 	switch {
+	case llmtest.Offers(req, "submit_reply"):
+		return readReply(prompt), nil
+	case llmtest.Offers(req, "submit_verdicts"):
+		return verify(prompt), nil
+	case llmtest.Offers(req, "withdraw_finding") && strings.Contains(prompt, disputeReply):
+		return llmtest.Call("withdraw_finding", fmt.Sprintf(`{"reason": %q}`, withdrawalReason)), nil
+	case llmtest.Offers(req, "start_job") && strings.Contains(prompt, reviewRequest):
+		m.jobsStarted.Add(1)
+		return llmtest.Call("start_job", `{"job": "review"}`), nil
 	case llmtest.Offers(req, "submit_findings"):
 		return m.review(), nil
 	case llmtest.Offers(req, "submit_results"):
-		return m.check(llmtest.Prompt(req)), nil
+		return m.check(prompt), nil
 	case llmtest.Offers(req, "finish_fixes") && first:
 		return m.fix()
 	case llmtest.Offers(req, "finish_fixes"):
-		return m.finish(llmtest.Prompt(req)), nil
+		return m.finish(prompt), nil
 	case llmtest.Offers(req, "submit_commits"):
 		m.fixing.Store(false)
 		return llmtest.Call("submit_commits", fmt.Sprintf(`{"commits": [{"message": "Keep every price", "paths": [%q]}]}`, m.toFix().path())), nil
+	case !llmtest.Offers(req, "update_comment"):
+		return llmtest.Text(m.description), nil
 	case first:
 		return llmtest.Call("create_comment", `{"body": "One more thing."}`), nil
 	}
@@ -102,12 +125,40 @@ func (m *model) answer(_ context.Context, req llm.Request) (llm.Response, error)
 
 func (m *model) review() llm.Response {
 	var claims []string
-	for _, f := range allFaults() {
+	for _, f := range append(allFaults(), sequelFaults()...) {
 		if !m.fixing.Load() && m.has(f) {
 			claims = append(claims, f.claim())
 		}
 	}
 	return llmtest.Call("submit_findings", `{"summary": "Adds the prices.", "findings": [`+strings.Join(claims, ",")+`]}`)
+}
+
+func readReply(prompt string) llm.Response {
+	intent := "question"
+	// The instructions name the tag too, and the thread has earlier replies.
+	reply := prompt[strings.LastIndex(prompt, "<reply>"):]
+	for words, meaning := range map[string]string{declineReply: "declines", disputeReply: "disputes", agreeReply: "agrees", fixedReply: "claims_fixed"} {
+		if strings.Contains(reply, words) {
+			intent = meaning
+		}
+	}
+	return llmtest.Call("submit_reply", fmt.Sprintf(`{"intent": %q, "reason": %q}`, intent, declineReply))
+}
+
+var claimHeading = regexp.MustCompile(`(?m)^id (\d+): (.*)`)
+
+// verify keeps every finding, unless it is shown the lesson on it.
+func verify(prompt string) llm.Response {
+	var verdicts []string
+	lesson := regexp.MustCompile(`lesson (\d+): ` + keptLesson).FindStringSubmatch(prompt)
+	for _, heading := range claimHeading.FindAllStringSubmatch(prompt, -1) {
+		verdict := `"keep": true`
+		if lesson != nil && fault(heading[2]) == taught {
+			verdict = `"keep": false, "lesson": ` + lesson[1]
+		}
+		verdicts = append(verdicts, fmt.Sprintf(`{"id": %s, %s}`, heading[1], verdict))
+	}
+	return llmtest.Call("submit_verdicts", `{"verdicts": [`+strings.Join(verdicts, ",")+`]}`)
 }
 
 var findingHeading = regexp.MustCompile(`# Finding (\d+).*\n<finding>\n(.*)`)

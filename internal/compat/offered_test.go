@@ -25,12 +25,15 @@ func TestEveryKeyThatWasPrintedIsStillPrinted(t *testing.T) {
 	}
 	t.Parallel()
 	today := play(t).outputs
-	eachRelease(t, func(t *testing.T, r release) {
-		for _, name := range r.names(t, "output") {
-			require.Contains(t, today, name)
-			assert.Empty(t, missing(shape(t, r.read(t, "output/"+name+".json")), shape(t, today[name])), name)
-		}
-	})
+	eachRelease(t, func(t *testing.T, r release) { r.assertStillPrinted(t, today) })
+}
+
+func (r release) assertStillPrinted(t *testing.T, today map[string][]byte) {
+	t.Helper()
+	for _, name := range r.names(t, "output") {
+		require.Contains(t, today, name)
+		assert.Empty(t, missing(shape(t, r.read(t, "output/"+name+".json")), shape(t, today[name])), name)
+	}
 }
 
 func TestOldOutputDecodesWhole(t *testing.T) {
@@ -54,7 +57,11 @@ func TestEveryCommandFlagRouteAndKeyIsStillThere(t *testing.T) {
 
 func TestOldSettingsKeepTheirValues(t *testing.T) {
 	eachRelease(t, func(t *testing.T, r release) {
-		shown := runCLI(t, nil, "config", "show", "--repo", gittest.New(t).Dir, "--config", r.path("settings/config.json"))
+		// A rule names its file from the root of the repository.
+		repo := gittest.New(t)
+		repo.Write("prompt.md", "From a file.\n")
+		repo.Commit("Add a rule")
+		shown := runCLI(t, "config", "show", "--repo", repo.Dir, "--config", r.path("settings/config.json"))
 		// A prompt file is shown as its text.
 		written := strings.NewReplacer(`"promptFile": "prompt.md"`, `"prompt": "From a file."`).Replace(string(r.read(t, "settings/config.json")))
 		assert.Empty(t, missing(values(t, []byte(written)), values(t, shown)))

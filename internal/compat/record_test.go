@@ -26,42 +26,74 @@ func TestRecord(t *testing.T) {
 	final := filepath.Join("testdata", *record)
 	require.NoDirExists(t, final, "a record is never rewritten: choose a new name")
 
-	s, into := play(t), release(t.TempDir())
-	for name, output := range s.outputs {
-		into.writeJSON(t, "output/"+name+".json", json.RawMessage(bytes.ReplaceAll(output, []byte(s.env["REVIEWKIT_CACHE_DIR"]), []byte("cache"))))
-	}
-	for _, job := range s.jobs {
-		into.writeJSON(t, "jobs/"+string(job.Kind)+".json", job)
-	}
-	into.writeJSON(t, "conversation.json", conversationOf(s.pull))
-	clone := gittest.New(t, "--bare")
-	clone.Git("fetch", "--quiet", s.repo.CloneURL(""), "refs/heads/*:refs/heads/*")
-	into.write(t, "repository.export", []byte(clone.Git("fast-export", "--all")+"\n"))
-
-	database, err := os.ReadFile(s.database)
-	require.NoError(t, err)
-	into.write(t, "tasks.sqlite.gz", zipped(t, database))
-	into.writeJSON(t, "tasks.json", contentsOf(openServer(t, s.database)))
+	first, second, into := play(t), playSequel(t), release(t.TempDir())
+	into.writeStory(t, first)
+	into.writeJSON(t, "tasks.json", contentsOf(openServer(t, first.database)))
+	into.sequel().writeStory(t, second)
+	into.sequel().writeJSON(t, "tasks.json", contentsOf(second.openTwoHosts(second.database)))
 
 	require.NoError(t, os.CopyFS(into.path("settings"), os.DirFS(todaysSettings)))
 	into.write(t, "surface.txt", []byte(strings.Join(surface(t), "\n")+"\n"))
 	require.NoError(t, os.CopyFS(final, os.DirFS(string(into))))
 }
 
+func (r release) writeStory(t *testing.T, s *story) {
+	t.Helper()
+	for name, output := range s.outputs {
+		r.writeJSON(t, "output/"+name+".json", json.RawMessage(bytes.ReplaceAll(output, []byte(s.env["REVIEWKIT_CACHE_DIR"]), []byte("cache"))))
+	}
+	for name, job := range s.jobs {
+		r.writeJSON(t, "jobs/"+name+".json", job)
+	}
+	r.writeJSON(t, "conversation.json", conversationOf(s.pull))
+	clone := gittest.New(t, "--bare")
+	clone.Git("fetch", "--quiet", s.repo.CloneURL(""), "refs/heads/*:refs/heads/*")
+	r.write(t, "repository.export", []byte(clone.Git("fast-export", "--all")+"\n"))
+
+	database, err := os.ReadFile(s.database)
+	require.NoError(t, err)
+	r.write(t, "tasks.sqlite.gz", zipped(t, database))
+}
+
 // A release is the folder of its record.
 type release string
 
+// eachRelease tests every record, or under -short only the first.
 func eachRelease(t *testing.T, test func(*testing.T, release)) {
 	t.Helper()
 	folders, err := filepath.Glob("testdata/v*")
 	require.NoError(t, err)
 	require.NotEmpty(t, folders)
+	if testing.Short() {
+		folders = folders[:1]
+	}
 	for _, folder := range folders {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
 			t.Parallel()
 			test(t, release(folder))
 		})
 	}
+}
+
+// eachSequel tests the sequel of every record but the first, which has none.
+func eachSequel(t *testing.T, test func(*testing.T, release)) {
+	t.Helper()
+	eachRelease(t, func(t *testing.T, r release) {
+		if filepath.Base(string(r)) == "v1" {
+			t.Skip("the first record has no sequel")
+		}
+		test(t, r.sequel())
+	})
+}
+
+func (r release) sequel() release { return release(r.path("sequel")) }
+
+// database returns the path of a copy of the stored one.
+func (r release) database(t *testing.T) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "tasks.db")
+	require.NoError(t, os.WriteFile(path, unzipped(t, r.read(t, "tasks.sqlite.gz")), 0o600))
+	return path
 }
 
 func (r release) path(name string) string { return filepath.Join(string(r), filepath.FromSlash(name)) }

@@ -15,13 +15,14 @@ import (
 
 // conversation is all that was written on a pull request.
 type conversation struct {
-	Comments []ghtest.Comment
-	Reviews  []ghtest.Review
-	Threads  []ghtest.Thread
+	Comments    []ghtest.Comment
+	Reviews     []ghtest.Review
+	Threads     []ghtest.Thread
+	Description string `json:",omitempty"`
 }
 
 func conversationOf(pull *ghtest.Pull) conversation {
-	return conversation{pull.Comments(), pull.Reviews(), pull.Threads()}
+	return conversation{pull.Comments(), pull.Reviews(), pull.Threads(), pull.Info().Body}
 }
 
 // restore returns a world with a release's pull request, as that release left it.
@@ -33,9 +34,9 @@ func (r release) restore(t *testing.T) *world {
 	load.Stdin = bytes.NewReader(r.read(t, "repository.export"))
 	require.NoError(t, load.Run())
 	w := newWorld(t, origin.Dir)
-	w.openPull()
-
 	stored := decodeWhole[conversation](t, r.read(t, "conversation.json"))
+	w.openPull(stored.Description)
+
 	var lastID int64
 	for _, p := range stored.posts(w.pull) {
 		for lastID < p.id-1 {

@@ -3,8 +3,6 @@ package compat_test
 import (
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -191,10 +189,7 @@ func TestAStoredDatabaseOpensWholeAndItsWorkRuns(t *testing.T) {
 	}
 	t.Parallel()
 	eachRelease(t, func(t *testing.T, r release) {
-		w, database := r.restore(t), filepath.Join(t.TempDir(), "tasks.db")
-		require.NoError(t, os.WriteFile(database, unzipped(t, r.read(t, "tasks.sqlite.gz")), 0o600))
-
-		server := openServer(t, database)
+		w, server := r.restore(t), openServer(t, r.database(t))
 
 		assert.Empty(t, missing(values(t, r.read(t, "tasks.json")), values(t, encode(t, contentsOf(server)))))
 		stats, err := server.Stats(t.Context())

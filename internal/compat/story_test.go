@@ -23,20 +23,25 @@ type story struct {
 	database string
 	// outputs holds JSON by its file's name.
 	outputs map[string][]byte
-	// jobs have been accepted, and have not run.
-	jobs []bot.Job
+	// jobs, also by name, have been accepted and have not ended.
+	jobs map[string]bot.Job
+}
+
+func newStory(t *testing.T) *story {
+	t.Helper()
+	return &story{world: newWorld(t, ""), database: filepath.Join(t.TempDir(), "tasks.db"), outputs: map[string][]byte{}, jobs: map[string]bot.Job{}}
 }
 
 func play(t *testing.T) *story {
 	t.Helper()
-	s := &story{world: newWorld(t, ""), database: filepath.Join(t.TempDir(), "tasks.db"), outputs: map[string][]byte{}}
+	s := newStory(t)
 	s.commit("main", map[string]string{config.Path: fmt.Sprintf(`{
   "effort": "fast", "verifier": {"enabled": false}, "limits": {"maxComments": %d},
   "resolve": {"ciTimeout": "0s", "checks": [{"name": "test", "run": "echo passed"}]}
 }
 `, len(threadFaults()))})
 	s.push(allFaults(), nil)
-	s.openPull()
+	s.openPull("")
 	s.reviewOnTheServer()
 	s.fixAndDecline()
 	s.talk()
@@ -91,8 +96,7 @@ func (s *story) talk() {
 		s.comment("guest", "@reviewkit review"),
 		s.comment("alice", "@reviewkit pause"),
 	} {
-		_, err := s.bot.Handle(s.t.Context(), activity)
-		require.NoError(s.t, err)
+		s.handle(activity)
 	}
 }
 
@@ -109,15 +113,28 @@ func (s *story) leaveWorkWaiting() {
 		s.reply(declinedReply, "@reviewkit why does it matter?"),
 		s.reply(cameBack, "won't fix"),
 	} {
-		job, err := s.bot.Accept(s.t.Context(), activity)
-		require.NoError(s.t, err)
-		s.jobs = append(s.jobs, job)
+		job := s.accept(activity)
+		s.jobs[string(job.Kind)] = job
 	}
 
 	server := openServer(s.t, s.database)
 	server.call(http.StatusAccepted, "POST /api/tasks", `{"repo": "acme/shop", "itemNumber": 1, "taskType": "resolve"}`)
 	require.NoError(s.t, server.Deliver(s.t.Context(), reviewkit.Delivery{ID: "waiting", Activity: s.comment("alice", "@reviewkit echo from the queue")}))
 	require.NoError(s.t, server.Close())
+}
+
+func (s *story) handle(activity reviewkit.Activity) {
+	s.t.Helper()
+	_, err := s.bot.Handle(s.t.Context(), activity)
+	require.NoError(s.t, err)
+}
+
+func (s *story) accept(activity reviewkit.Activity) bot.Job {
+	s.t.Helper()
+	job, err := s.bot.Accept(s.t.Context(), activity)
+	require.NoError(s.t, err)
+	require.NotEmpty(s.t, job.Kind, job.Reason)
+	return job
 }
 
 func (s *story) commit(branch string, files map[string]string) {

@@ -22,18 +22,25 @@ import (
 	"github.com/reviewkit/reviewkit/bot"
 	"github.com/reviewkit/reviewkit/config"
 	"github.com/reviewkit/reviewkit/internal/app/cli/render"
+	"github.com/reviewkit/reviewkit/internal/app/runner"
+	"github.com/reviewkit/reviewkit/internal/ledger"
 )
 
 // surface lists the names that a program can rely on and apidiff cannot see.
 func surface(t *testing.T) []string {
 	t.Helper()
-	lines := slices.Concat(commandsBelow(t), routes(t), actionInputs(t), variables(t))
+	lines := slices.Concat(commandsBelow(t), routes(t), actionInputs(t), hooks(t), variables(t))
 	// No one run prints every key, so they are also read from the types.
 	for name, value := range map[string]any{
 		"review": render.Review{}, "check": render.Check{}, "resolve": render.Resolve{}, "event": render.Event{},
 		"doctor": render.Diagnosis{}, "eval-resolution": render.Scores{}, "eval-review": render.ReviewScores{},
 		"task": bot.Task{}, "result": bot.Result{}, "activity": reviewkit.Activity{}, "notification": reviewkit.Event{},
 		"config": config.Config{}, "operator": config.Operator{},
+		"findings": render.Findings{}, "apply": render.Applied{}, "describe": render.Description{}, "stats": render.Stats{},
+		"eval-history": render.History{}, "api-stats": bot.Stats{}, "usage": bot.DailyUsage{}, "lesson": reviewkit.Lesson{},
+		// These are stored, and no one story fills in every field.
+		"marker-memory": ledger.MemoryChange{}, "marker-event": ledger.Event{}, "marker-state": ledger.State{},
+		"marker-tracking": ledger.Tracking{}, "marker-resolve": ledger.Delivery{}, "draft": runner.StoredDraft{},
 	} {
 		lines = append(lines, keysOf(reflect.TypeOf(value), "json "+name)...)
 	}
@@ -45,11 +52,11 @@ func surface(t *testing.T) []string {
 func commandsBelow(t *testing.T, path ...string) []string {
 	t.Helper()
 	offers := func(words ...string) []string {
-		offered := strings.Fields(string(runCLI(t, nil, slices.Concat([]string{"__completeNoDesc"}, path, words)...)))
+		offered := strings.Fields(string(runCLI(t, slices.Concat([]string{"__completeNoDesc"}, path, words)...)))
 		return offered[:len(offered)-1]
 	}
 	command := strings.Join(append([]string{"cli reviewkit"}, path...), " ")
-	lines, help := []string{command}, runCLI(t, nil, append(slices.Clone(path), "--help")...)
+	lines, help := []string{command}, runCLI(t, append(slices.Clone(path), "--help")...)
 	for _, flag := range offers("-") {
 		if !regexp.MustCompile(`(?m)^ +` + flag + ` \S`).Match(help) {
 			lines = append(lines, command+" "+flag)
@@ -71,18 +78,26 @@ func commandsBelow(t *testing.T, path ...string) []string {
 // routes reads the OpenAPI file, which package httpapi tests against its handler.
 func routes(t *testing.T) (lines []string) {
 	t.Helper()
+	type parameter struct {
+		In, Name string
+		Ref      string `json:"$ref"`
+	}
 	var api struct {
-		Paths map[string]map[string]json.RawMessage
+		Components struct{ Parameters map[string]parameter }
+		Paths      map[string]map[string]json.RawMessage
 	}
 	require.NoError(t, json.Unmarshal(openServer(t, filepath.Join(t.TempDir(), "tasks.db")).call(http.StatusOK, "GET /api/openapi.json", ""), &api))
 	for path, methods := range api.Paths {
 		delete(methods, "parameters")
 		for method, description := range methods {
-			var operation struct{ Parameters []struct{ In, Name string } }
+			var operation struct{ Parameters []parameter }
 			require.NoError(t, json.Unmarshal(description, &operation))
 			route := "route " + strings.ToUpper(method) + " " + path
 			lines = append(lines, route)
 			for _, parameter := range operation.Parameters {
+				if name, shared := strings.CutPrefix(parameter.Ref, "#/components/parameters/"); shared {
+					parameter = api.Components.Parameters[name]
+				}
 				if parameter.Name != "" {
 					lines = append(lines, fmt.Sprint(route, " ", parameter.In, " ", parameter.Name))
 				}
@@ -104,7 +119,19 @@ func actionInputs(t *testing.T) (lines []string) {
 	return lines
 }
 
-var variable = regexp.MustCompile(`"((?:REVIEWKIT|RESOLVE|CLI|GITHUB|GH|ANTHROPIC|OPENAI|GEMINI|OPENROUTER|AZURE|OLLAMA|SLACK|NOTION)_[A-Z_]+)"`)
+func hooks(t *testing.T) (lines []string) {
+	t.Helper()
+	source, err := os.ReadFile("../../.pre-commit-hooks.yaml")
+	require.NoError(t, err)
+	var hooks []struct{ ID string }
+	require.NoError(t, yaml.Unmarshal(source, &hooks))
+	for _, hook := range hooks {
+		lines = append(lines, "pre-commit "+hook.ID)
+	}
+	return lines
+}
+
+var variable = regexp.MustCompile(`"((?:REVIEWKIT|RESOLVE|CLI|GITHUB|GH|GITEA|FORGEJO|GITLAB|GL|CI|OTEL|AWS|GOOGLE|CLOUD_ML|ANTHROPIC|OPENAI|GEMINI|OPENROUTER|AZURE|OLLAMA|SLACK|NOTION)_[A-Z_]+)"`)
 
 // variables lists the settings that the source names, of those in the environment.
 func variables(t *testing.T) (lines []string) {

@@ -25,9 +25,10 @@ import (
 )
 
 const (
-	pullRef  = "acme/shop#1"
-	branch   = "work"
-	apiToken = "CANARY-api"
+	pullRef       = "acme/shop#1"
+	branch        = "work"
+	apiToken      = "CANARY-api"
+	webhookSecret = "CANARY-webhook"
 	// forEver keeps the ended tasks of an old database from being pruned.
 	forEver = 200 * 365 * 24 * time.Hour
 )
@@ -41,6 +42,8 @@ type world struct {
 	model  *model
 	env    map[string]string
 	bot    *ghbot.Bot
+	// reuseReviews is that of [cli.Env].
+	reuseReviews bool
 }
 
 // newWorld starts with the branches of the repository in dir, or with none.
@@ -54,7 +57,7 @@ func newWorld(t *testing.T, dir string) *world {
 	repo, err := github.AddRepo("acme/shop", dir)
 	require.NoError(t, err)
 
-	w := &world{t: t, github: github, repo: repo, model: &model{repo: repo}}
+	w := &world{t: t, github: github, repo: repo, model: &model{repo: repo, description: firstDescription}}
 	provider := llmtest.NewServer(llmtest.New(w.model.answer), llmtest.ServerOptions{})
 	t.Cleanup(provider.Close)
 	w.env = map[string]string{
@@ -74,10 +77,10 @@ func newWorld(t *testing.T, dir string) *world {
 	return w
 }
 
-func (w *world) openPull() {
+func (w *world) openPull(description string) {
 	w.t.Helper()
 	var err error
-	w.pull, err = w.repo.OpenPull(ghtest.NewPull{Author: "alice", Head: branch, Title: "Add the prices"})
+	w.pull, err = w.repo.OpenPull(ghtest.NewPull{Author: "alice", Head: branch, Title: "Add the prices", Body: description})
 	require.NoError(w.t, err)
 }
 
@@ -101,19 +104,23 @@ func (w *world) threadOn(f fault) ghtest.Thread {
 	return ghtest.Thread{}
 }
 
-func (w *world) run(args ...string) []byte { return runCLI(w.t, w.env, args...) }
-
-// runCLI returns what a command printed. It must succeed.
-func runCLI(t *testing.T, env map[string]string, args ...string) []byte {
+// runCLI runs a command with no code host and no model.
+func runCLI(t *testing.T, args ...string) []byte {
 	t.Helper()
+	return (&world{t: t}).run(args...)
+}
+
+// run returns what a command printed. It must succeed.
+func (w *world) run(args ...string) []byte {
+	w.t.Helper()
 	var stdout, stderr strings.Builder
-	code := cli.Main(t.Context(), args, cli.Env{
-		Stdout: &stdout, Stderr: &stderr, Pacer: ghclient.NoPacing{},
-		Getenv:     func(name string) string { return env[name] },
+	code := cli.Main(w.t.Context(), args, cli.Env{
+		Stdout: &stdout, Stderr: &stderr, Pacer: ghclient.NoPacing{}, ReuseReviews: w.reuseReviews,
+		Getenv:     func(name string) string { return w.env[name] },
 		Columns:    func(io.Writer) int { return 0 },
 		SavedToken: func(context.Context, string) (string, error) { return "", errors.New("not logged in") },
 	})
-	require.Zero(t, code, "%v\n%s%s", args, &stdout, &stderr)
+	require.Zero(w.t, code, "%v\n%s%s", args, &stdout, &stderr)
 	return []byte(stdout.String())
 }
 
@@ -126,10 +133,16 @@ type server struct {
 
 func openServer(t *testing.T, database string) *server {
 	t.Helper()
-	queue, err := tasks.Open(t.Context(), database, tasks.Options{Retention: forEver, Poll: 20 * time.Millisecond})
+	return openServerWith(t, database, httpapi.Options{ReadWebhook: ghclient.ReadWebhook, WebhookSecret: webhookSecret})
+}
+
+func openServerWith(t *testing.T, database string, opts httpapi.Options) *server {
+	t.Helper()
+	opts.Token = apiToken
+	queue, err := tasks.Open(t.Context(), database, tasks.Options{DefaultHost: opts.DefaultHost, Retention: forEver, Poll: 20 * time.Millisecond})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = queue.Close() }) // It may be closed already.
-	api, err := httpapi.New(queue, httpapi.Options{Token: apiToken, ReadWebhook: ghclient.ReadWebhook, WebhookSecret: "CANARY-webhook"})
+	api, err := httpapi.New(queue, opts)
 	require.NoError(t, err)
 	return &server{Queue: queue, t: t, api: api}
 }
