@@ -47,7 +47,7 @@ func TestCallerAddsToTheConfigsSettingsInEitherPlace(t *testing.T) {
 			adapt(s, llm.NewBudget(llm.DefaultMaxTokens))
 			result := s.resolve(fixing(theFix()))
 
-			assert.Contains(t, result.Report, "### fixbot: pushed 1 commit")
+			assert.Contains(t, result.Report, "### fixbot: 1 Commit gepusht")
 			assert.NotContains(t, result.Report, "divides by")
 			assert.NotEmpty(t, s.events.Events())
 			assert.NotContains(t, s.prompts("fixer"), "PINEAPPLE")
