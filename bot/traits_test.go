@@ -307,10 +307,11 @@ func TestASuggestionWithOffsetsIsWholeAndWithinTheLimit(t *testing.T) {
 		101: "\n\n```suggestion:-100+0\nf0()\n" + added + "f1()\n",
 		102: "Suggested in place of lines 1–102:\n\n ```\n",
 	} {
-		var code string
+		var calls strings.Builder
 		for i := range lines {
-			code += fmt.Sprintf("f%d()\n", i)
+			fmt.Fprintf(&calls, "f%d()\n", i)
 		}
+		code := calls.String()
 		s := stageOn(t, likeGitLab, `{"verifier": {"enabled": false}}`)
 		s.push(map[string]string{"new.go": code})
 		s.reports(fmt.Sprintf(`{"path": "new.go", "quote": %q, "title": "Wrong order", "suggestion": %q}`, code, strings.Replace(code, "f1()", added+"f1()", 1)))
