@@ -44,7 +44,7 @@ Exit codes:
 		},
 	}
 	flags.sourceFlags.register(cmd)
-	flags.runFlags.register(cmd, render.PlainFormats())
+	flags.register(cmd, render.PlainFormats())
 	flags.pullFlags.register(cmd)
 	cmd.Flags().StringVar(&flags.base, "base", "", "compare with `REV` by merge base (default: the default branch)")
 	cmd.Flags().StringVar(&flags.head, "head", "", "describe `REV` (default: the working tree)")

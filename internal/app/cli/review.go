@@ -75,7 +75,7 @@ Exit codes:
 		},
 	}
 	flags.sourceFlags.register(cmd)
-	flags.runFlags.register(cmd, render.ReviewFormats())
+	flags.register(cmd, render.ReviewFormats())
 	flags.pullFlags.register(cmd)
 	cmd.Flags().StringVar(&flags.base, "base", "", "compare with `REV` by merge base (default: the default branch)")
 	cmd.Flags().StringVar(&flags.head, "head", "", "review `REV` (default: the working tree)")
