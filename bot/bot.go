@@ -45,7 +45,8 @@ type Options struct {
 	// Reviewers join those that a repository has chosen, in every review and
 	// self-review. One replaces a reviewer with its name.
 	Reviewers []review.Reviewer
-	// Commands are added to the built-in ones.
+	// Commands are added to the built-in ones. One named fix, describe, remember or
+	// forget replaces that built-in one, and the other built-in names are refused.
 	Commands []Command
 	// Extensions add tools, sources and hooks to every job.
 	Extensions Extensions

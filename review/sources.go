@@ -68,7 +68,8 @@ type FindingSource struct {
 	// Find returns findings that have a Path from the repository's root, and a
 	// Title or a Body. Code, or else StartLine and Line, says where each is.
 	// Severity, Kind, Side and Suggestion are optional. Findings that come with an
-	// error are kept. A severity that is missing or not known counts as important.
+	// error are kept. The severity "blocker" counts as critical, and "info", "low",
+	// "minor" and "nit" as a suggestion. One that is missing or not known counts as important.
 	Find func(ctx context.Context, subject Subject) ([]reviewkit.Finding, error)
 	// ChangedLinesOnly drops its findings on lines, and in files, that the change
 	// does not touch.
