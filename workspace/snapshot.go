@@ -28,17 +28,13 @@ func (r *Repository) snapshot(ctx context.Context) (sha, emptyRoot string, err e
 	}
 	// Without the other side as a parent, all that an unfinished merge brings in
 	// would count as part of the change.
-	parents, unborn, err := r.parents(ctx)
+	parents, headTree, err := r.parents(ctx)
 	if err != nil {
 		return "", "", err
 	}
 	head := parents[0]
-	if unborn {
-		emptyRoot = head
-	}
-	headTree, err := r.lookUp(ctx, head+"^{tree}")
-	if err != nil {
-		return "", "", err
+	if headTree == "" {
+		emptyRoot, headTree = head, emptyTrees[r.objectFormat]
 	}
 	sha = head
 	if len(parents) > 1 || headTree != tree {

@@ -119,23 +119,25 @@ func (r *Repository) ownPartOfMerge(ctx context.Context, g git, merge, head stri
 	return change, err
 }
 
-// parents returns those of the next commit. If HEAD has no commit yet, it is
-// unborn, and an empty commit stands for it.
-func (r *Repository) parents(ctx context.Context) (parents []string, unborn bool, err error) {
-	head, err := r.lookUp(ctx, "HEAD")
+// parents returns those of the next commit, and the tree of the first. If HEAD has no
+// commit yet, an empty commit stands for it, and the tree is "".
+func (r *Repository) parents(ctx context.Context) (parents []string, headTree string, err error) {
+	// Git prints nothing if it cannot resolve HEAD.
+	out, err := r.user.output(ctx, "rev-parse", "--revs-only", "HEAD", "HEAD^{tree}")
 	if err != nil {
-		return nil, false, err
+		return nil, "", err
 	}
+	head, headTree, _ := strings.Cut(out, "\n")
 	if head == "" {
 		head, err = r.emptyCommit(ctx)
-		return []string{head}, true, err
+		return []string{head}, "", err
 	}
 	// Only the file lists every side of an octopus merge.
 	merging, err := os.ReadFile(filepath.Join(r.gitDir, "MERGE_HEAD"))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, false, reviewkit.Errorf(reviewkit.ErrUnavailable, "cannot read the merge in progress: %w", err)
+		return nil, "", reviewkit.Errorf(reviewkit.ErrUnavailable, "cannot read the merge in progress: %w", err)
 	}
-	return append([]string{head}, strings.Fields(string(merging))...), false, nil
+	return append([]string{head}, strings.Fields(string(merging))...), headTree, nil
 }
 
 func (r *Repository) emptyCommit(ctx context.Context) (string, error) {
