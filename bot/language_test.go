@@ -135,6 +135,11 @@ func TestAnIncompleteReviewWarnsInTheLanguage(t *testing.T) {
 	assert.Equal(t, "The review is incomplete", result.Publication.Caveat, "JSON stays English")
 }
 
+func TestAJobsReportIsInTheLanguage(t *testing.T) {
+	s := stageOn(t, reviewkit.Traits{}, `{"language": "de"}`)
+	assert.Contains(t, s.say("alice", "@reviewkit review").Markdown, "#### wichtig: Division by zero")
+}
+
 func TestAStruckOutTitleWithADamagedMarkerIsLeftAlone(t *testing.T) {
 	s := stageOn(t, likeGitea, `{"language": "fr"}`)
 	s.handle(s.event(reviewkit.ActivityOpened))

@@ -115,13 +115,13 @@ func (r *run) describeReview(result review.Result) (brief, report string) {
 
 	parts := []string{brief, r.markers.Filter.Markdown(result.Summary, maxBodyChars)}
 	for _, f := range result.Findings[:min(len(result.Findings), maxListed)] {
-		parts = append(parts, fmt.Sprintf("#### %s: %s\n%s", f.Severity, r.markers.Filter.Line(f.Title, maxLineChars), r.place(f.Path, f.Line)),
+		parts = append(parts, fmt.Sprintf("#### %s: %s\n%s", lang.Text(string(f.Severity)), r.markers.Filter.Line(f.Title, maxLineChars), r.place(f.Path, f.Line)),
 			r.markers.Filter.Markdown(f.Body, maxBodyChars))
 	}
 	parts = append(parts, r.notListed(len(result.Findings)))
 	for _, left := range result.LeftOut[:min(len(result.LeftOut), maxListed)] {
-		parts = append(parts, fmt.Sprintf("Left out: %s · %s. %s: %s", r.markers.Filter.Line(left.Finding.Title, maxLineChars),
-			r.place(left.Finding.Path, left.Finding.Line), r.markers.LessonLink(left.Lesson), r.markers.Filter.Line(left.Lesson.Text, maxLineChars)))
+		parts = append(parts, fmt.Sprintf("%s · %s. %s: %s", lang.Text("Left out: {1}", r.markers.Filter.Line(left.Finding.Title, maxLineChars)),
+			r.place(left.Finding.Path, left.Finding.Line), r.writer.Markers.LessonLink(left.Lesson), r.markers.Filter.Line(left.Lesson.Text, maxLineChars)))
 	}
 	return brief, text.Paragraphs(append(parts, r.notListed(len(result.LeftOut)))...)
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/hosts/hostkit"
+	"github.com/reviewkit/reviewkit/internal/locale"
 )
 
 // GitLab's own reviews are batches of drafts, and publishing one publishes all of the account's.
@@ -35,14 +36,17 @@ const (
 var (
 	reviewFooter = regexp.MustCompile(`(?:^|\n\n)<sub>[^\n]*</sub><!-- review (comment|approve|approving|request-changes|dismissed) ([0-9a-f]+) -->[\s\v]*$`)
 	captions     = map[reviewkit.Verdict]string{
-		reviewkit.VerdictComment: "Reviewed %.8s.", reviewkit.VerdictApprove: "Approved %.8s.", approving: "Approving %.8s.",
-		reviewkit.VerdictRequestChanges: "Requested changes to %.8s. Resolve this thread to overrule that.",
-		reviewkit.VerdictDismissed:      "**The verdict on %.8s is withdrawn.**",
+		reviewkit.VerdictComment:        locale.Message("Reviewed {1}."),
+		reviewkit.VerdictApprove:        locale.Message("Approved {1}."),
+		approving:                       locale.Message("Approving {1}."),
+		reviewkit.VerdictRequestChanges: locale.Message("Requested changes to {1}. Resolve this thread to overrule that."),
+		reviewkit.VerdictDismissed:      locale.Message("**The verdict on {1} is withdrawn.**"),
 	}
 )
 
-func withFooter(body string, verdict reviewkit.Verdict, commit, message string) string {
-	caption := strings.Join(strings.Fields(fmt.Sprintf(captions[verdict], commit)+" "+message), " ")
+func (op *operation) withFooter(body string, verdict reviewkit.Verdict, commit, message string) string {
+	caption := locale.FromContext(op.ctx).Text(captions[verdict], fmt.Sprintf("%.8s", commit))
+	caption = strings.Join(strings.Fields(caption+" "+message), " ")
 	return fmt.Sprintf("%s\n\n<sub>%s</sub><!-- review %s %s -->", body, caption, verdict, commit)
 }
 
@@ -115,7 +119,7 @@ func (c *Client) SubmitReview(ctx context.Context, req reviewkit.SubmitReviewReq
 	for _, comment := range req.Comments {
 		op.startDiscussion(comment.Body, positionOf(comment, version()))
 	}
-	switch body := withFooter(req.Body, req.Verdict, req.Commit, ""); {
+	switch body := op.withFooter(req.Body, req.Verdict, req.Commit, ""); {
 	case approves:
 		return result(op, op.review(op.write(http.MethodPut, op.approve(req), body)))
 	case blocks:
@@ -183,7 +187,7 @@ func (op *operation) approve(req reviewkit.SubmitReviewRequest) (route string) {
 	if i := slices.IndexFunc(earlier, func(r reviewkit.Review) bool { return r.Mine && r.Verdict == approving }); i >= 0 {
 		_, _ = op.try(http.MethodDelete, route+"/"+earlier[i].ID, nil, nil) // If it stays, it is listed nowhere.
 	}
-	route += "/" + commentID(op.write(http.MethodPost, route, withFooter(req.Body, approving, req.Commit, "")).ID, "")
+	route += "/" + commentID(op.write(http.MethodPost, route, op.withFooter(req.Body, approving, req.Commit, "")).ID, "")
 	_, err := op.try(http.MethodPost, op.item+"/approve", &gl.ApproveMergeRequestOptions{SHA: &req.Commit}, nil)
 	// GitLab answers 401 both to an account that may not approve, and to one that already has.
 	isRefused := errors.Is(err, reviewkit.ErrUnauthorized)
@@ -224,6 +228,6 @@ func (c *Client) Dismiss(ctx context.Context, req reviewkit.DismissRequest) erro
 		op.keep(c.Resolve(ctx, reviewkit.ResolveRequest{Conversation: op.in, ThreadID: discussions[review.ID]}))
 	}
 	// A reply would turn the note into a thread that someone must resolve.
-	op.write(http.MethodPut, op.item+"/notes/"+review.ID, withFooter(review.Body, reviewkit.VerdictDismissed, review.Commit, req.Message))
+	op.write(http.MethodPut, op.item+"/notes/"+review.ID, op.withFooter(review.Body, reviewkit.VerdictDismissed, review.Commit, req.Message))
 	return op.err
 }

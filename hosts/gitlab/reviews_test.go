@@ -1,6 +1,7 @@
 package gitlab_test
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"slices"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/hosts/gitlab/gitlabtest"
+	"github.com/reviewkit/reviewkit/internal/locale"
 )
 
 const (
@@ -66,6 +68,22 @@ func TestVerdictAgreesWithTheApproval(t *testing.T) {
 	w.alice.Do("PUT", route, object{"resolved": true})
 	w.assertVerdicts(dismissed, dismissed, dismissed, dismissed)
 	assert.Equal(t, []string{"I disagree."}, bodiesOf(w.discussion().Comments))
+}
+
+func TestAVerdictIsReadBackInAnyLanguage(t *testing.T) {
+	t.Parallel()
+	w := newMergeRequest(t, gitlabtest.ProjectOptions{})
+	in := func(name string) context.Context { return locale.NewContext(t.Context(), locale.Of(name)) }
+	review, err := w.client.SubmitReview(in("de"), reviewkit.SubmitReviewRequest{Conversation: w.mr, Commit: w.head, Verdict: approve, Body: "Gut."})
+	require.NoError(t, err)
+	assert.Equal(t, "Gut.", review.Body)
+	assert.Contains(t, w.storedNotes(), w.head[:8]+" genehmigt.")
+	w.assertVerdicts(approve)
+
+	require.NoError(t, w.client.Dismiss(in("ja"), reviewkit.DismissRequest{Conversation: w.mr, ReviewID: review.ID}))
+	assert.Contains(t, w.storedNotes(), "の判定を取り下げました")
+	assert.NotContains(t, w.storedNotes(), "genehmigt")
+	w.assertVerdicts(dismissed)
 }
 
 func TestRefusedApprovalLeavesNothing(t *testing.T) {

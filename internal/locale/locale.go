@@ -1,4 +1,4 @@
-// Package locale translates the bot's own words on a pull request.
+// Package locale translates the bot's own words, on a pull request and in reports.
 //
 // A message is its English text, with {1}, {2} and so on for its arguments and {n} for
 // a count. Each file in catalogues translates every message into one language. Commands,
@@ -7,11 +7,14 @@ package locale
 
 import (
 	"cmp"
+	"context"
 	"embed"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"golang.org/x/text/feature/plural"
@@ -19,16 +22,32 @@ import (
 )
 
 //go:embed catalogues/*.json
-var catalogues embed.FS
+var files embed.FS
+
+// catalogues ignores errors, since the files are embedded and a test reads each of them.
+var catalogues = sync.OnceValue(func() []catalogue {
+	entries, _ := files.ReadDir("catalogues")
+	all := make([]catalogue, len(entries))
+	for i, entry := range entries {
+		data, _ := files.ReadFile("catalogues/" + entry.Name())
+		_ = json.Unmarshal(data, &all[i])
+	}
+	return all
+})
 
 // Language renders messages. The zero value is English.
-type Language struct{ catalogue catalogue }
+type Language struct {
+	catalogue catalogue
+	grouped   bool
+}
 
 type catalogue struct {
 	Tag language.Tag `json:"tag"`
 	// Names are what people call the language, and Variants the words that they may add.
 	Names    []string `json:"names"`
 	Variants []string `json:"variants"`
+	// Thousands separates groups of digits.
+	Thousands string `json:"thousands"`
 
 	Texts map[string]string `json:"texts"`
 	// Plurals has each message under its English plural.
@@ -43,16 +62,25 @@ func Of(name string) Language {
 	if name == "" {
 		return Language{}
 	}
-	// The files are embedded, and a test reads each of them.
-	files, _ := catalogues.ReadDir("catalogues")
-	for _, file := range files {
-		var c catalogue
-		data, _ := catalogues.ReadFile("catalogues/" + file.Name())
-		if json.Unmarshal(data, &c) == nil && (c.hasTag(name) || c.hasName(name)) {
-			return Language{c}
+	for _, c := range catalogues() {
+		if c.hasTag(name) || c.hasName(name) {
+			return Language{catalogue: c}
 		}
 	}
 	return Language{}
+}
+
+type contextKey struct{}
+
+// NewContext carries a language to a host's adapter, for the words that it adds to a write.
+func NewContext(ctx context.Context, l Language) context.Context {
+	return context.WithValue(ctx, contextKey{}, l)
+}
+
+// FromContext returns the language that [NewContext] set, or English.
+func FromContext(ctx context.Context) Language {
+	l, _ := ctx.Value(contextKey{}).(Language)
+	return l
 }
 
 // hasTag ignores the region, except that it may imply another script, as in zh-TW.
@@ -87,7 +115,21 @@ func (l Language) Plural(n int, one, other string, args ...string) string {
 	if isOne {
 		other = one
 	}
-	return fill(other, []string{"{n}", strconv.Itoa(n)}, args)
+	return fill(other, []string{"{n}", l.Number(n)}, args)
+}
+
+// Grouped returns the language that writes the digits of a number in threes.
+func (l Language) Grouped() Language {
+	l.grouped = true
+	return l
+}
+
+// Number renders n as [Language.Plural] does.
+func (l Language) Number(n int) string {
+	if !l.grouped || n < 1000 {
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s%s%03d", l.Number(n/1000), cmp.Or(l.catalogue.Thousands, ","), n%1000)
 }
 
 // Message marks a text that reaches [Language.Text] in a variable, so that the

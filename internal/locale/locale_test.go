@@ -53,6 +53,13 @@ func TestPlural(t *testing.T) {
 	}
 }
 
+func TestDigitsAreGroupedOnRequest(t *testing.T) {
+	for name, want := range map[string]string{"": "1,012,045 calls", "de": "1.012.045 Aufrufe", "fr": "1 012 045 appels"} {
+		assert.Equal(t, want, locale.Of(name).Grouped().Plural(1_012_045, "{n} call", "{n} calls"))
+		assert.Equal(t, "1012045", locale.Of(name).Number(1_012_045))
+	}
+}
+
 func TestArgumentsStayAsTheyAre(t *testing.T) {
 	assert.Equal(t, "Geändert in {2}: 100%s {1}", locale.Of("de").Text("Changed in {1}: {2}", "{2}", "100%s {1}"))
 }

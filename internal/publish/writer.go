@@ -14,6 +14,7 @@ import (
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/internal/ledger"
+	"github.com/reviewkit/reviewkit/internal/locale"
 )
 
 const (
@@ -140,7 +141,7 @@ func (w Writer) Resolve(ctx context.Context, threadID string, reopen bool) error
 func (w Writer) submit(ctx context.Context, marker ledger.Marker, req reviewkit.SubmitReviewRequest) (review reviewkit.Review, err error) {
 	req.Conversation, req.Body = w.Conversation, w.Markers.Mark(marker, req.Body)
 	err = w.once(ctx, func() (err error) {
-		review, err = w.Store.SubmitReview(ctx, req)
+		review, err = w.Store.SubmitReview(locale.NewContext(ctx, w.Markers.Language), req)
 		return err
 	}, func() (bool, error) {
 		found, err := w.hasReview(ctx, func(r reviewkit.Review) bool {
@@ -168,8 +169,9 @@ func (w Writer) unstarted(ctx context.Context, comments []reviewkit.InlineCommen
 }
 
 func (w Writer) dismiss(ctx context.Context, reviewID, message string) error {
+	req := reviewkit.DismissRequest{Conversation: w.Conversation, ReviewID: reviewID, Message: message}
 	return w.once(ctx, func() error {
-		return w.Store.Dismiss(ctx, reviewkit.DismissRequest{Conversation: w.Conversation, ReviewID: reviewID, Message: message})
+		return w.Store.Dismiss(locale.NewContext(ctx, w.Markers.Language), req)
 	}, func() (bool, error) {
 		return w.hasReview(ctx, func(r reviewkit.Review) bool { return r.ID == reviewID && r.Verdict == reviewkit.VerdictDismissed })
 	})

@@ -220,5 +220,5 @@ func (r report) patch() string {
 	case r.markers.Filter.Redact(result.Patch) != result.Patch:
 		return how + " " + lang.Text("It holds what looks like a secret, so it is only in the job's result.")
 	}
-	return how + "\n\n<details><summary>Patch</summary>\n\n" + block + "\n\n</details>"
+	return how + "\n\n<details><summary>" + lang.Text("Patch") + "</summary>\n\n" + block + "\n\n</details>"
 }

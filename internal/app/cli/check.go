@@ -87,7 +87,7 @@ func (a *app) runCheck(ctx context.Context, ref string, flags checkFlags) (rende
 		return render.Check{}, usageError(err)
 	}
 	outcome, publication := j.finish(ctx, draft, flags.post)
-	report := render.Check{Result: *outcome.Check, Publication: publication}
+	report := render.Check{Result: *outcome.Check, Publication: publication, Language: j.config.Language}
 	report.Host, report.Models, report.Config = a.sources(j)
 	return report, err
 }

@@ -89,7 +89,7 @@ func (a *app) event(ctx context.Context, flags eventFlags) error {
 	}
 	report := render.Event{
 		Host: d.host.Traits, Conversation: d.Conversation, Job: string(outcome.Job.Kind), Reason: outcome.Job.Reason,
-		Shadow: !flags.post || !a.isLive(), Markdown: outcome.Markdown, Usage: outcome.Usage,
+		Shadow: !flags.post || !a.isLive(), Language: outcome.Job.Language, Markdown: outcome.Markdown, Usage: outcome.Usage,
 	}
 	if err != nil {
 		report.Error = a.line(err.Error())

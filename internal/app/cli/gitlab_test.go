@@ -22,7 +22,7 @@ func TestAMergeRequestIsReviewedCheckedCountedAndAskedAbout(t *testing.T) {
 	server.AddMember("acme", account, gitlabtest.Developer)
 	project := server.AddProject("acme/web/shop", gitlabtest.ProjectOptions{})
 	project.AddWebhook("", "secret")
-	project.Commit(alice, "main", files{".gitlab/pr-review.json": `{}`, configPath: "broken"})
+	project.Commit(alice, "main", files{".gitlab/pr-review.json": `{"language": "de"}`, configPath: "broken"})
 	project.Commit(alice, "cart", files{"cart.go": cartSource})
 	alice.Do("POST", project.API+"/merge_requests", gitlabtest.Object{"source_branch": "cart", "target_branch": "main", "title": "Add a cart"})
 
@@ -42,6 +42,8 @@ func TestAMergeRequestIsReviewedCheckedCountedAndAskedAbout(t *testing.T) {
 
 	report := succeeds("review", server.URL+"/acme/web/shop/-/merge_requests/1", "--post", "--format", "json").report(t)
 	assert.Equal(t, 1, report.Publication.Comments)
+	_, notes := alice.Try("GET", project.API+"/merge_requests/1/notes", nil)
+	assert.Contains(t, string(notes), "Review von "+report.Change.Head[:8], "the adapter's own footer follows the language")
 	assert.Contains(t, succeeds("review", "acme/web/shop!1", "--format", "codequality").stdout, "reviewkit/"+report.Findings[0].ID)
 	assert.Contains(t, succeeds("findings", "acme/web/shop!1").stdout, "Posted by reviewkit (writer)")
 

@@ -16,6 +16,7 @@ import (
 	"github.com/reviewkit/reviewkit/ghclient/ghtest"
 	"github.com/reviewkit/reviewkit/llm"
 	"github.com/reviewkit/reviewkit/llm/llmtest"
+	"github.com/reviewkit/reviewkit/resolution"
 )
 
 func TestPostingAgainMakesNoCallAndNoWrite(t *testing.T) {
@@ -51,6 +52,19 @@ func TestPostPrintsTheThreadsThatItStarted(t *testing.T) {
 	thread := m.pull.Threads()[0]
 	assert.Equal(t, thread.ID, finding.ThreadID)
 	assert.Contains(t, finding.URL, fmt.Sprint("#discussion_r", thread.Comments[0].ID))
+}
+
+func TestEachCommandWritesInTheLanguage(t *testing.T) {
+	skipIfShort(t)
+	t.Parallel()
+	m := maintainerAfterAFix(t, `{"language": "French"}`, judges(resolution.StatusFixed, mendedLine), noFindings)
+	assert.Contains(t, m.summary(), "1 constat ouvert")
+	assert.Contains(t, m.check("--format", "markdown").stdout, "# Vérification terminée : 1 corrigé\n\n## corrigé: Skips the first item")
+	assert.Contains(t, m.review().stdout, "Revue terminée : aucun constat ouvert.")
+
+	out := m.event(m.comment("alice", "@reviewkit review"), "--format", "markdown").stdout
+	assert.Contains(t, out, "la tâche review est terminée.**")
+	assert.Regexp(t, `\d+ appels au modèle, \d+ jetons, .* Rien n'a été écrit sur GitHub\.\n$`, out)
 }
 
 func TestLaterRoundsSayOnlyWhatIsNew(t *testing.T) {

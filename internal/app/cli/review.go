@@ -137,7 +137,7 @@ func (a *app) runReview(ctx context.Context, flags reviewFlags) (render.Review, 
 		return render.Review{}, usageError(err)
 	}
 	outcome, publication := j.finish(ctx, draft, flags.post)
-	report := render.Review{Result: *outcome.Review, Check: outcome.Check, Publication: publication}
+	report := render.Review{Result: *outcome.Review, Check: outcome.Check, Publication: publication, Language: j.config.Language}
 	report.Usage, report.Reused, report.Staged, report.Paths = outcome.Usage, reused, flags.staged, redact.Value(a.redactor, flags.paths)
 	if reused && report.Check != nil {
 		report.Check.Usage = reviewkit.Usage{}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/locale"
 	"github.com/reviewkit/reviewkit/resolution"
 )
 
@@ -16,6 +17,8 @@ type Check struct {
 	resolution.Result
 	// Host says how the pull request is named.
 	Host reviewkit.Traits `json:"-"`
+	// Language is that of the text and the Markdown, as the config names it.
+	Language string `json:"-"`
 	// Disabled is set if the configuration turns the check off.
 	Disabled bool `json:"disabled,omitempty"`
 	// Models, Config and Publication are as for a [Review].
@@ -35,7 +38,7 @@ func (c Check) Write(w io.Writer, format Format, style Style) error {
 }
 
 func (c Check) text(style Style) string {
-	p := &page{style: style}
+	p := &page{style: style, lang: languageOf(c.Language)}
 	p.judgements(c.Results)
 	p.gap()
 	if c.Disabled {
@@ -51,11 +54,11 @@ func (c Check) markdown() string {
 	if c.Disabled {
 		return markdownPage([]string{"# " + checkDisabled}, c.facts())
 	}
-	return markdownPage(checkMarkdown("#", c.Result), c.facts())
+	return markdownPage(checkMarkdown(languageOf(c.Language), "#", c.Result), c.facts())
 }
 
 func (c Check) facts() []fact {
-	run := runFacts(c.Models, c.Usage, c.Config)
+	run := runFacts(languageOf(c.Language), c.Models, c.Usage, c.Config)
 	if c.PullRequest.Conversation.Number == 0 {
 		return run
 	}
@@ -71,38 +74,42 @@ func (r Review) hasCheck() bool {
 	return r.Check != nil && len(r.Check.Results)+len(r.Check.Problems) > 0
 }
 
-// checkVerdict is the outcome in a sentence, without its full stop. For a failed
-// check it does not count the "not fixed", since some findings were never judged.
-func checkVerdict(check resolution.Result) string {
+// checkVerdict is the outcome in a sentence. For a failed check it does not count
+// the "not fixed", since some findings were never judged.
+func checkVerdict(lang locale.Language, check resolution.Result) string {
 	counts := map[resolution.Status]int{}
 	for _, j := range check.Results {
 		counts[j.Status]++
 	}
-	switch {
-	case len(check.Problems) > 0 && counts[resolution.StatusFixed] > 0:
-		return "PARTIAL CHECK: " + number(counts[resolution.StatusFixed]) + " fixed; the other earlier findings stay open"
-	case len(check.Problems) > 0:
-		return "CHECK FAILED: the earlier findings stay open"
-	case len(check.Results) == 0:
-		return "Nothing to check: no earlier finding is open"
-	}
 	var parts []string
-	for _, status := range []resolution.Status{resolution.StatusFixed, resolution.StatusPartiallyFixed, resolution.StatusNotFixed} {
-		if n := counts[status]; n > 0 {
-			parts = append(parts, number(n)+" "+statusLabel(status).text)
-		}
+	if n := counts[resolution.StatusFixed]; n > 0 {
+		parts = append(parts, lang.Plural(n, "{n} fixed", "{n} fixed"))
 	}
-	return "Check complete: " + strings.Join(parts, ", ")
+	switch {
+	case len(check.Problems) > 0 && len(parts) > 0:
+		return lang.Text("PARTIAL CHECK: {1}; the other earlier findings stay open.", parts[0])
+	case len(check.Problems) > 0:
+		return lang.Text("CHECK FAILED: the earlier findings stay open.")
+	case len(check.Results) == 0:
+		return lang.Text("Nothing to check: no earlier finding is open.")
+	}
+	if n := counts[resolution.StatusPartiallyFixed]; n > 0 {
+		parts = append(parts, lang.Plural(n, "{n} partly fixed", "{n} partly fixed"))
+	}
+	if n := counts[resolution.StatusNotFixed]; n > 0 {
+		parts = append(parts, lang.Plural(n, "{n} not fixed", "{n} not fixed"))
+	}
+	return lang.Text("Check complete: {1}.", strings.Join(parts, ", "))
 }
 
-func statusLabel(status resolution.Status) span {
+func statusLabel(lang locale.Language, status resolution.Status) span {
 	switch status {
 	case resolution.StatusFixed:
-		return span{boldGreen, "fixed"}
+		return span{boldGreen, lang.Text("fixed")}
 	case resolution.StatusPartiallyFixed:
-		return span{boldYellow, "partly fixed"}
+		return span{boldYellow, lang.Text("partly fixed")}
 	default:
-		return span{bold, "not fixed"}
+		return span{bold, lang.Text("not fixed")}
 	}
 }
 
@@ -118,34 +125,34 @@ func (p *page) checkVerdict(check resolution.Result) {
 	case slices.ContainsFunc(check.Results, func(j resolution.Judgement) bool { return j.Status != resolution.StatusFixed }):
 		badge = span{bold, "●"}
 	}
-	p.verdict(badge, checkVerdict(check)+".", check.Problems)
+	p.verdict(badge, checkVerdict(p.lang, check), check.Problems)
 }
 
 func (p *page) judgements(judgements []resolution.Judgement) {
 	for _, j := range judgements {
-		label := statusLabel(j.Status)
+		label := statusLabel(p.lang, j.Status)
 		p.gap()
 		p.wrapped(span{label.color, label.text + ": "}, p.inline(bold, Line(j.Title))...)
 		p.line(span{plain, indent}, span{cyan, Line(placeOf(j))})
 		p.address(indent, j.URL)
 		p.prose(indent, j.Explanation)
 		if j.Evidence != "" {
-			p.line(span{dim, indent + "Changed in " + Line(j.EvidencePath) + ": "}, span{plain, Truncate(Line(expandTabs(j.Evidence)), maxCodeWidth)})
+			p.line(span{dim, indent + p.lang.Text("Changed in {1}: {2}", Line(j.EvidencePath), "")}, span{plain, Truncate(Line(expandTabs(j.Evidence)), maxCodeWidth)})
 		}
 	}
 }
 
 // checkMarkdown returns the blocks of a check. Marks is the "#" or "##" of its heading.
-func checkMarkdown(marks string, check resolution.Result) []string {
-	blocks := []string{marks + " " + checkVerdict(check), problemsMarkdown(check.Problems)}
+func checkMarkdown(lang locale.Language, marks string, check resolution.Result) []string {
+	blocks := []string{verdictHeading(marks, checkVerdict(lang, check)), problemsMarkdown(check.Problems)}
 	for _, j := range check.Results {
 		where := codeSpan(placeOf(j))
 		if j.URL != "" {
 			where += " · " + link("thread", j.URL)
 		}
-		blocks = append(blocks, marks+"# "+statusLabel(j.Status).text+": "+safeLine(j.Title), where, safeBlocks(j.Explanation))
+		blocks = append(blocks, marks+"# "+statusLabel(lang, j.Status).text+": "+safeLine(j.Title), where, safeBlocks(j.Explanation))
 		if j.Evidence != "" {
-			blocks = append(blocks, "Changed in "+codeSpan(j.EvidencePath)+": "+codeSpan(expandTabs(j.Evidence)))
+			blocks = append(blocks, lang.Text("Changed in {1}: {2}", codeSpan(j.EvidencePath), codeSpan(expandTabs(j.Evidence))))
 		}
 	}
 	return blocks

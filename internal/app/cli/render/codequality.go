@@ -56,7 +56,7 @@ func (r Review) incompleteIssue() qualityIssue {
 	for _, group := range r.skipGroups() {
 		if !group.reason.ByRule() {
 			firstLost = cmp.Or(firstLost, group.files[0].Path)
-			paragraphs = append(paragraphs, group.heading()+": "+count(len(group.files), "file")+".")
+			paragraphs = append(paragraphs, group.heading(english)+": "+count(len(group.files), "file")+".")
 		}
 	}
 	return qualityIssue{

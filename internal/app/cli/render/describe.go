@@ -42,7 +42,7 @@ func (d Description) text(style Style) string {
 	if d.Template != "" {
 		facts = append(facts, fact{label: "Follows", value: d.Template})
 	}
-	facts = append(facts, runFacts(d.Models, d.Usage, d.Config)...)
+	facts = append(facts, runFacts(english, d.Models, d.Usage, d.Config)...)
 	if pr := d.PullRequest; pr != nil {
 		posted := "nothing (--post publishes it)"
 		if d.Posted {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/locale"
 	"github.com/reviewkit/reviewkit/internal/text"
 )
 
@@ -13,6 +14,8 @@ import (
 type Event struct {
 	Host         reviewkit.Traits       `json:"-"`
 	Conversation reviewkit.Conversation `json:"conversation,omitzero"`
+	// Language is that of the text and the Markdown, as the config names it.
+	Language string `json:"-"`
 	// Job is the kind of job that ran. If none did, Reason says why.
 	Job    string `json:"job"`
 	Reason string `json:"reason,omitempty"`
@@ -50,25 +53,27 @@ func (e Event) Summary() string {
 }
 
 func (e Event) headline() string {
-	name := e.Host.FullReference(e.Conversation)
+	name, lang := e.Host.FullReference(e.Conversation), locale.Of(e.Language)
 	switch {
 	case e.Job == "" && e.Error != "":
 		return fmt.Sprintf("%s: the event could not be handled.", name)
 	case e.Job == "":
 		return fmt.Sprintf("%s: no job: %s.", name, e.Reason)
 	case e.Error != "":
-		return fmt.Sprintf("%s: the %s job did not finish.", name, e.Job)
+		return lang.Text("{1}: the {2} job did not finish.", name, e.Job)
 	}
-	return fmt.Sprintf("%s: the %s job is done.", name, e.Job)
+	return lang.Text("{1}: the {2} job is done.", name, e.Job)
 }
 
 func (e Event) footer() string {
 	var parts []string
+	lang := locale.Of(e.Language)
 	if e.Usage.Calls > 0 {
-		parts = append(parts, text.Count(e.Usage.Calls, "model call")+", "+text.Count(e.Usage.Tokens(), "token")+", "+e.Usage.Cost.String()+".")
+		calls := lang.Plural(e.Usage.Calls, "{n} model call", "{n} model calls")
+		parts = append(parts, calls+", "+lang.Plural(e.Usage.Tokens(), "{n} token", "{n} tokens")+", "+lang.Text(e.Usage.Cost.String())+".")
 	}
 	if e.Shadow {
-		parts = append(parts, "Nothing was written to "+e.Host.Name+".")
+		parts = append(parts, lang.Text("Nothing was written to {1}.", e.Host.Name))
 	}
 	return strings.Join(parts, " ")
 }

@@ -146,7 +146,7 @@ func (f Findings) text(style Style) string {
 func (f Findings) markdown() string {
 	blocks := []string{"# " + f.verdict()}
 	for _, posted := range f.Findings {
-		own := findingMarkdown(posted.Finding)
+		own := findingMarkdown(english, posted.Finding)
 		// The body is quoted, so that it cannot pass for another account's finding.
 		body := "> " + strings.ReplaceAll(own[len(own)-1], "\n", "\n> ")
 		blocks = append(append(blocks, own[:len(own)-1]...), body, safeLine(posted.byline()))

@@ -5,13 +5,14 @@ import (
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/locale"
 	"github.com/reviewkit/reviewkit/internal/text"
 )
 
 func (r Review) markdown() string {
-	blocks := []string{"# " + strings.TrimSuffix(r.verdict(), "."), problemsMarkdown(r.Problems), safeBlocks(r.Summary)}
+	blocks := []string{verdictHeading("#", r.verdict()), problemsMarkdown(r.Problems), safeBlocks(r.Summary)}
 	for _, f := range r.Findings {
-		blocks = append(blocks, findingMarkdown(f)...)
+		blocks = append(blocks, findingMarkdown(r.lang(), f)...)
 	}
 	for _, group := range r.skipGroups() {
 		var items []string
@@ -22,12 +23,17 @@ func (r Review) markdown() string {
 			}
 			items = append(items, item)
 		}
-		blocks = append(blocks, "## "+group.heading(), strings.Join(items, "\n"))
+		blocks = append(blocks, "## "+group.heading(r.lang()), strings.Join(items, "\n"))
 	}
 	if r.hasCheck() {
-		blocks = append(blocks, checkMarkdown("##", *r.Check)...)
+		blocks = append(blocks, checkMarkdown(r.lang(), "##", *r.Check)...)
 	}
 	return markdownPage(blocks, r.facts())
+}
+
+// verdictHeading leaves out the sentence's full stop, in whatever script.
+func verdictHeading(marks, verdict string) string {
+	return marks + " " + strings.TrimRight(verdict, ".。")
 }
 
 func problemsMarkdown(problems []string) string {
@@ -43,7 +49,7 @@ func markdownPage(blocks []string, facts []fact) string {
 	return text.Paragraphs(append(blocks, "---", strings.Join(footer, "\n"))...) + "\n"
 }
 
-func findingMarkdown(f reviewkit.Finding) []string {
+func findingMarkdown(lang locale.Language, f reviewkit.Finding) []string {
 	where := append([]string{codeSpan(location(f))}, each(labels(f), safeLine)...)
 	if f.URL != "" {
 		where = append(where, link("thread", f.URL))
@@ -57,7 +63,7 @@ func findingMarkdown(f reviewkit.Finding) []string {
 		code = append(code, line.text)
 	}
 	return []string{
-		fmt.Sprintf("## %s: %s", safeLine(string(f.Severity)), safeLine(f.Title)),
+		fmt.Sprintf("## %s: %s", safeLine(lang.Text(string(f.Severity))), safeLine(f.Title)),
 		strings.Join(where, " · "),
 		codeBlock(language, code),
 		safeBlocks(f.Body),

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/reviewkit/reviewkit/internal/locale"
 )
 
 // Style says what the reader's screen can show. The zero value suits a pipe.
@@ -47,6 +49,7 @@ type span struct {
 // page builds the text for a terminal or a pipe.
 type page struct {
 	style Style
+	lang  locale.Language
 	out   strings.Builder
 }
 

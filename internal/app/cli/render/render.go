@@ -52,6 +52,9 @@ func (f Formats) String() string {
 
 // Write prints the review in the given format. The style applies to text alone.
 func (r Review) Write(w io.Writer, format Format, style Style) error {
+	if format != FormatMarkdown && format != FormatText {
+		r.Language = "" // Programs read the other formats.
+	}
 	var err error
 	switch format {
 	case FormatJSON:

@@ -42,6 +42,28 @@ func TestOnlyACleanReviewSaysNoFindings(t *testing.T) {
 	}
 }
 
+func TestOnlyTheFormatsForPeopleFollowTheLanguage(t *testing.T) {
+	english := partial(finding())
+	translated := english
+	for language, wants := range map[string][]string{
+		"de": {
+			"# UNVOLLSTÄNDIGES REVIEW: bisher 1 Befund (1 kritisch); es kann weitere geben\n", "## kritisch: ", "## Nicht geprüft (zu groß)\n",
+			"- Dateien: 1 von 3 geprüft\n", "1.012.045 Eingabe",
+		},
+		"zh": {"# 审查不完整：目前有 1 个问题（严重 1 个），可能还有更多\n", "\n  Token   输入 1,012,045", "\n  费用    $2.01"},
+		"es": {"\n  Coste         $2.01\n  Configuración .github"},
+	} {
+		translated.Language = language
+		out := printed(t, translated, render.FormatMarkdown, render.Style{}) + printed(t, translated, render.FormatText, render.Style{})
+		for _, want := range wants {
+			assert.Contains(t, out, want)
+		}
+		for _, format := range []render.Format{render.FormatJSON, render.FormatSARIF, render.FormatCodeQuality} {
+			assert.Equal(t, printed(t, english, format, render.Style{}), printed(t, translated, format, render.Style{}))
+		}
+	}
+}
+
 func TestRedactionReachesEveryFieldAndLeavesTheOriginal(t *testing.T) {
 	original := everywhere(`CANARY"0000`)
 	redacted := redact.Value(redact.New(`CANARY"0000`), original)

@@ -94,7 +94,7 @@ func (r Resolve) facts() []fact {
 		}
 		facts = append(facts, fact{label: "CI", value: status})
 	}
-	facts = append(facts, runFacts(r.Models, r.Usage, r.Config)...)
+	facts = append(facts, runFacts(english, r.Models, r.Usage, r.Config)...)
 	if r.ReportURL != "" {
 		facts = append(facts, fact{label: "Posted", value: "the report", url: r.ReportURL})
 	}

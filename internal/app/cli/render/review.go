@@ -12,6 +12,8 @@ type Review struct {
 	review.Result
 	// Host says how the pull request is named.
 	Host reviewkit.Traits `json:"-"`
+	// Language is that of the text and the Markdown, as the config names it.
+	Language string `json:"-"`
 	// Check is nil unless earlier findings were to be checked. Usage includes its own.
 	Check *resolution.Result `json:"check,omitempty"`
 	// Models names the models that were called.

@@ -45,7 +45,7 @@ func (r Review) invocation() sarifInvocation {
 		for _, file := range group.files {
 			notes = append(notes, sarifNotification{
 				Level:     level,
-				Message:   message(group.heading()+": "+file.Path, file.Detail),
+				Message:   message(group.heading(english)+": "+file.Path, file.Detail),
 				Locations: locations(file.Path, sarifRegion{}),
 			})
 		}

@@ -106,7 +106,7 @@ func (s Scores) facts() []fact {
 		partial, noCall = partial+class.Partial, noCall+class.NoCall
 	}
 	kept := fact{label: "Open", value: number(partial) + " as partly fixed, " + number(noCall) + " without a model call"}
-	return append([]fact{kept}, runFacts(s.Models, s.Usage, s.Config)...)
+	return append([]fact{kept}, runFacts(english, s.Models, s.Usage, s.Config)...)
 }
 
 func (s Scores) falseCloses() (ids []string) {

@@ -116,7 +116,7 @@ func (s ReviewScores) facts() []fact {
 	var judged reviewkit.Usage
 	resumed := 0
 	for i, t := range s.Trials {
-		for _, f := range runFacts(t.Models, t.Usage, t.Config) {
+		for _, f := range runFacts(english, t.Models, t.Usage, t.Config) {
 			f.value = strings.TrimPrefix(s.trialLabel("", i)+": ", ": ") + f.value
 			facts = append(facts, f)
 		}
@@ -133,7 +133,7 @@ func (s ReviewScores) facts() []fact {
 	if s.Judge == "" {
 		return append(facts, fact{label: "Matched", value: "by place, whatever a finding says"})
 	}
-	return append(facts, fact{label: "Judge", value: s.Judge + ": " + tokens(judged) + knownCost(judged)})
+	return append(facts, fact{label: "Judge", value: s.Judge + ": " + tokens(english, judged) + knownCost(judged)})
 }
 
 func knownCost(usage reviewkit.Usage) string {

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/reviewkit/reviewkit"
 )
 
@@ -13,12 +15,13 @@ const (
 	// maxListed bounds each list of skipped files. JSON has them all.
 	maxListed = 20
 	// maxCodeWidth keeps a minified line from filling the screen.
-	maxCodeWidth = 400
+	maxCodeWidth  = 400
+	minLabelWidth = 8
 )
 
 // text puts the verdict last, since a terminal shows the end of a long report.
 func (r Review) text(style Style) string {
-	p := &page{style: style}
+	p := &page{style: style, lang: r.lang()}
 	if len(r.Coverage.Reviewed) > 0 || len(r.Findings) > 0 {
 		p.prose("", r.Summary)
 	}
@@ -50,9 +53,14 @@ func (p *page) verdict(badge span, verdict string, problems []string) {
 }
 
 func (p *page) facts(facts []fact) {
+	width := minLabelWidth
 	for _, fact := range facts {
-		p.wrapped(span{dim, fmt.Sprintf("%s%-8s", indent, fact.label)}, span{dim, Line(fact.value)})
-		p.address(fmt.Sprintf("%s%8s", indent, ""), fact.url)
+		width = max(width, ansi.StringWidth(fact.label)+1)
+	}
+	padded := func(label string) string { return indent + label + strings.Repeat(" ", width-ansi.StringWidth(label)) }
+	for _, fact := range facts {
+		p.wrapped(span{dim, padded(fact.label)}, span{dim, Line(fact.value)})
+		p.address(padded(""), fact.url)
 	}
 }
 
@@ -83,7 +91,7 @@ func severityColor(severity reviewkit.Severity) ansiColor {
 
 func (p *page) finding(f reviewkit.Finding) {
 	p.gap()
-	p.wrapped(span{severityColor(f.Severity), Line(string(f.Severity)) + ": "}, p.inline(bold, Line(f.Title))...)
+	p.wrapped(span{severityColor(f.Severity), Line(p.lang.Text(string(f.Severity))) + ": "}, p.inline(bold, Line(f.Title))...)
 	// The location is never wrapped, so that a terminal can open it.
 	where := []span{{plain, indent}, {cyan, Line(location(f))}}
 	for _, label := range labels(f) {
@@ -151,7 +159,7 @@ func (p *page) skipped(group skipGroup) {
 		heading = dim
 	}
 	p.gap()
-	p.line(span{heading, group.heading()})
+	p.line(span{heading, group.heading(p.lang)})
 	for i, file := range group.files {
 		if i == maxListed {
 			p.line(span{dim, fmt.Sprintf("%sand %s more (--format json lists them all)", indent, number(len(group.files)-i))})

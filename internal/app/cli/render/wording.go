@@ -7,54 +7,67 @@ import (
 	"strings"
 
 	"github.com/reviewkit/reviewkit"
+	"github.com/reviewkit/reviewkit/internal/locale"
 	"github.com/reviewkit/reviewkit/internal/text"
 )
 
+// languageOf returns the language of a report's verdict, headings and figures. What names
+// a flag or says what went wrong stays in English.
+func languageOf(name string) locale.Language { return locale.Of(name).Grouped() }
+
+var english = languageOf("")
+
+func (r Review) lang() locale.Language { return languageOf(r.Language) }
+
 // verdict is the outcome in a sentence. Only a clean review says "no findings".
 func (r Review) verdict() string {
+	lang := r.lang()
+	nothing := func(why string) string { return lang.Text("Nothing to review: {1}.", why) }
+	complete := func(found string) string { return lang.Text("Review complete: {1}.", found) }
 	reviewed, changed := len(r.Coverage.Reviewed), len(r.Coverage.Reviewed)+len(r.Coverage.Skipped)
 	switch {
 	case r.Clean() && changed == 0 && len(r.Paths) > 0:
-		return "Nothing to review: nothing changed in these paths."
+		return nothing(lang.Text("nothing changed in these paths"))
 	case r.Clean() && changed == 0 && r.Staged:
-		return "Nothing to review: no change of your own is staged."
+		return nothing(lang.Text("no change of your own is staged"))
 	case r.Clean() && changed == 0:
-		return "Nothing to review: the change is empty."
+		return nothing(lang.Text("the change is empty"))
 	case r.Clean() && reviewed == 0:
-		return "Nothing to review: every changed file was skipped by rule."
+		return nothing(lang.Text("every changed file was skipped by rule"))
 	case r.Clean() && len(r.Closed) > 0:
-		return "Review complete: no open findings."
+		return complete(lang.Text("no open findings"))
 	case r.Clean():
-		return "Review complete: no findings."
+		return complete(lang.Text("no findings"))
 	case r.Status == reviewkit.StatusComplete:
-		return "Review complete: " + r.tally() + "."
+		return complete(r.tally())
 	}
-	headline := "REVIEW FAILED"
+	headline := lang.Text("REVIEW FAILED")
 	if r.Status == reviewkit.StatusPartial {
-		headline = "PARTIAL REVIEW"
+		headline = lang.Text("PARTIAL REVIEW")
 	}
 	if len(r.Findings) == 0 {
-		return headline + ": this is not an all-clear."
+		return lang.Text("{1}: this is not an all-clear.", headline)
 	}
-	return headline + ": " + r.tally() + " so far; there may be more."
+	return lang.Text("{1}: {2} so far; there may be more.", headline, r.tally())
 }
 
 // tally counts the findings, as in "3 findings (1 critical, 2 suggestions)".
 func (r Review) tally() string {
-	counts := map[reviewkit.Severity]int{}
+	lang, counts := r.lang(), map[reviewkit.Severity]int{}
 	for _, f := range r.Findings {
 		counts[f.Severity]++
 	}
 	var parts []string
-	for _, severity := range []reviewkit.Severity{reviewkit.SeverityCritical, reviewkit.SeverityImportant} {
-		if n := counts[severity]; n > 0 {
-			parts = append(parts, number(n)+" "+string(severity))
-		}
+	if n := counts[reviewkit.SeverityCritical]; n > 0 {
+		parts = append(parts, lang.Plural(n, "{n} critical", "{n} critical"))
+	}
+	if n := counts[reviewkit.SeverityImportant]; n > 0 {
+		parts = append(parts, lang.Plural(n, "{n} important", "{n} important"))
 	}
 	if n := counts[reviewkit.SeveritySuggestion]; n > 0 {
-		parts = append(parts, count(n, "suggestion"))
+		parts = append(parts, lang.Plural(n, "{n} suggestion", "{n} suggestions"))
 	}
-	return count(len(r.Findings), "finding") + " (" + strings.Join(parts, ", ") + ")"
+	return lang.Plural(len(r.Findings), "{n} finding ({1})", "{n} findings ({1})", strings.Join(parts, ", "))
 }
 
 // fact is one labelled line of a report's footer.
@@ -66,13 +79,13 @@ type fact struct {
 
 func (r Review) facts() []fact {
 	facts := append(r.pullFacts(), r.scopeFacts()...)
-	reviewed := len(r.Coverage.Reviewed)
+	lang, reviewed := r.lang(), len(r.Coverage.Reviewed)
 	if changed := reviewed + len(r.Coverage.Skipped); changed > 0 {
-		facts = append(facts, fact{label: "Files", value: fmt.Sprintf("%s of %s reviewed", number(reviewed), number(changed))})
+		facts = append(facts, fact{label: lang.Text("Files"), value: lang.Text("{1} of {2} reviewed", lang.Number(reviewed), lang.Number(changed))})
 	} else if r.Clean() && r.DefaultBase {
 		facts = append(facts, fact{label: "Note", value: r.emptyAdvice()})
 	}
-	facts = append(facts, runFacts(r.Models, r.Usage, r.Config)...)
+	facts = append(facts, runFacts(lang, r.Models, r.Usage, r.Config)...)
 	for _, left := range r.LeftOut {
 		facts = append(facts, fact{
 			label: "Omitted", url: left.Lesson.URL,
@@ -80,7 +93,7 @@ func (r Review) facts() []fact {
 		})
 	}
 	if len(r.RuleFiles) > 0 {
-		facts = append(facts, fact{label: "Rules", value: strings.Join(r.RuleFiles, ", ")})
+		facts = append(facts, fact{label: lang.Text("Rules"), value: strings.Join(r.RuleFiles, ", ")})
 	}
 	for _, warning := range r.Warnings {
 		facts = append(facts, fact{label: "Note", value: warning})
@@ -115,19 +128,19 @@ func (r Review) scopeFacts() (facts []fact) {
 }
 
 // runFacts say what a command was run with, and what it cost.
-func runFacts(models []string, usage reviewkit.Usage, config string) []fact {
+func runFacts(lang locale.Language, models []string, usage reviewkit.Usage, config string) []fact {
 	var facts []fact
 	if len(models) > 0 {
-		facts = append(facts, fact{label: "Model", value: strings.Join(noteSilent(models, usage.Models.List()), ", ")})
+		facts = append(facts, fact{label: lang.Text("Model"), value: strings.Join(noteSilent(models, usage.Models.List()), ", ")})
 	}
-	facts = append(facts, fact{label: "Tokens", value: tokens(usage)})
+	facts = append(facts, fact{label: lang.Text("Tokens"), value: tokens(lang, usage)})
 	if usage.Cost.Unknown {
-		facts = append(facts, fact{label: "Cost", value: "unknown (a model's price is not known)"})
+		facts = append(facts, fact{label: lang.Text("Cost"), value: lang.Text("unknown (a model's price is not known)")})
 	} else if usage.Calls > 0 {
-		facts = append(facts, fact{label: "Cost", value: usage.Cost.String()})
+		facts = append(facts, fact{label: lang.Text("Cost"), value: usage.Cost.String()})
 	}
 	if config != "" {
-		facts = append(facts, fact{label: "Config", value: config})
+		facts = append(facts, fact{label: lang.Text("Config"), value: config})
 	}
 	return facts
 }
@@ -143,19 +156,19 @@ func noteSilent(called, answered []string) []string {
 	return names
 }
 
-func tokens(usage reviewkit.Usage) string {
+func tokens(lang locale.Language, usage reviewkit.Usage) string {
 	if usage.Calls == 0 {
-		return "0 (no model call)"
+		return lang.Text("0 (no model call)")
 	}
-	input := number(usage.InputTokens) + " in"
+	input := lang.Text("{1} in", lang.Number(usage.InputTokens))
 	if usage.CachedTokens > 0 {
-		input += " (" + number(usage.CachedTokens) + " cached)"
+		input += " (" + lang.Text("{1} cached", lang.Number(usage.CachedTokens)) + ")"
 	}
-	output := number(usage.OutputTokens) + " out"
+	output := lang.Text("{1} out", lang.Number(usage.OutputTokens))
 	if usage.ReasoningTokens > 0 {
-		output += " (" + number(usage.ReasoningTokens) + " reasoning)"
+		output += " (" + lang.Text("{1} reasoning", lang.Number(usage.ReasoningTokens)) + ")"
 	}
-	return input + ", " + output + ", " + count(usage.Calls, "call")
+	return input + ", " + output + ", " + lang.Plural(usage.Calls, "{n} call", "{n} calls")
 }
 
 // skipGroup is the files skipped for one reason.
@@ -182,11 +195,11 @@ func (r Review) skipGroups() []skipGroup {
 	return groups
 }
 
-func (g skipGroup) heading() string {
+func (g skipGroup) heading(lang locale.Language) string {
 	if g.reason.ByRule() {
-		return fmt.Sprintf("Skipped (%s)", g.reason)
+		return lang.Text("Skipped ({1})", lang.Text(string(g.reason)))
 	}
-	return fmt.Sprintf("Not reviewed (%s)", g.reason)
+	return lang.Text("Not reviewed ({1})", lang.Text(string(g.reason)))
 }
 
 // location is "path:line", the form that editors and terminals open.
@@ -242,12 +255,7 @@ func count(n int, noun string) string {
 }
 
 // number groups the digits of n in threes.
-func number(n int) string {
-	if n < 1000 {
-		return strconv.Itoa(n)
-	}
-	return fmt.Sprintf("%s,%03d", number(n/1000), n%1000)
-}
+func number(n int) string { return english.Number(n) }
 
 // Line makes s safe to print as part of one line.
 func Line(s string) string {
