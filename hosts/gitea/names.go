@@ -3,7 +3,6 @@ package gitea
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -51,7 +50,7 @@ func (c *Client) ParseRef(ref string) (reviewkit.Conversation, error) {
 		match = pullPattern.FindStringSubmatch(path)
 	}
 	if match == nil {
-		return reviewkit.Conversation{}, invalid("%q names no pull request on this server; write owner/repo#7 or %s/owner/repo/pulls/7", withoutUser(ref), c.site)
+		return reviewkit.Conversation{}, invalid("%q names no pull request on this server; write owner/repo#7 or %s/owner/repo/pulls/7", hostkit.QuoteAddress(ref), c.site)
 	}
 	number, err := strconv.Atoi(match[2])
 	return reviewkit.Conversation{Repo: match[1], Number: number}, err
@@ -63,12 +62,7 @@ func (c *Client) RepoOf(remoteURL string) (string, error) {
 	if repo := strings.TrimSuffix(path, ".git"); here && repoPattern.MatchString(repo) {
 		return repo, nil
 	}
-	return "", invalid("the git remote %q is no repository on %s; name the pull request as owner/repo#7", withoutUser(remoteURL), c.site)
-}
-
-// withoutUser drops all before an address's last "@", where a token may be.
-func withoutUser(address string) string {
-	return hostkit.Quote(address[strings.LastIndex(address, "@")+1:])
+	return "", invalid("the git remote %q is no repository on %s; name the pull request as owner/repo#7", hostkit.QuoteAddress(remoteURL), c.site)
 }
 
 // RepoByID returns the present name of the repository with Gitea's ID.
@@ -79,7 +73,7 @@ func (c *Client) RepoByID(ctx context.Context, id int64) (string, error) {
 
 // Link implements [reviewkit.Linker]. Without the query, a rendered file shows no lines.
 func (c *Client) Link(req reviewkit.LinkRequest) string {
-	link := c.page(req.Repo + "/src/commit/" + req.Commit + "/" + req.Path)
+	link := c.site.Page(req.Repo + "/src/commit/" + req.Commit + "/" + req.Path)
 	switch {
 	case req.Line < 1:
 		return link
@@ -87,10 +81,6 @@ func (c *Client) Link(req reviewkit.LinkRequest) string {
 		return fmt.Sprintf("%s?display=source#L%d-L%d", link, req.StartLine, req.Line)
 	}
 	return fmt.Sprintf("%s?display=source#L%d", link, req.Line)
-}
-
-func (c *Client) page(path string) string {
-	return c.site.String() + "/" + strings.ReplaceAll(url.PathEscape(path), "%2F", "/")
 }
 
 // Remote says where to fetch a pull request's commits. The base repository has a fork's too.
@@ -102,7 +92,7 @@ func (c *Client) Remote(pr reviewkit.PullRequest) reviewkit.Remote {
 
 // RemoteOf says where to fetch commits of a repository.
 func (c *Client) RemoteOf(repo string, commits ...string) reviewkit.Remote {
-	return reviewkit.Remote{URL: c.page(repo + ".git"), Commits: commits, Credentials: func(context.Context, bool) (reviewkit.Credentials, error) {
+	return reviewkit.Remote{URL: c.site.Page(repo + ".git"), Commits: commits, Credentials: func(context.Context, bool) (reviewkit.Credentials, error) {
 		if _, _, err := splitRepo(repo); err != nil {
 			return reviewkit.Credentials{}, err
 		}

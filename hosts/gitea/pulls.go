@@ -130,7 +130,7 @@ func (c *Client) Issue(ctx context.Context, req reviewkit.ConversationRequest) (
 func (c *Client) LinkedIssues(ctx context.Context, req reviewkit.LinkedIssuesRequest) (issues []reviewkit.Issue, _ error) {
 	in, seen := req.PullRequest.Conversation, map[int]bool{}
 	closing := regexp.MustCompile(`(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?[ \t]+(?:#|` +
-		regexp.QuoteMeta(in.Repo+"#") + `|` + regexp.QuoteMeta(c.page(in.Repo+"/issues/")) + `)([1-9]\d{0,8})\b`)
+		regexp.QuoteMeta(in.Repo+"#") + `|` + regexp.QuoteMeta(c.site.Page(in.Repo+"/issues/")) + `)([1-9]\d{0,8})\b`)
 	for _, match := range closing.FindAllStringSubmatch(markdown.OwnText(req.PullRequest.Description), -1) {
 		if in.Number, _ = strconv.Atoi(match[1]); !seen[in.Number] && len(seen) < cmp.Or(req.Limit, maxLinkedIssues) {
 			seen[in.Number] = true

@@ -67,7 +67,7 @@ func (c *Client) CIRuns(ctx context.Context, req reviewkit.CIRequest) (runs []re
 		seen[[2]string{p.Ref, p.Source}] = true
 	}
 	for _, status := range statuses {
-		runs = append(runs, runOf("", cmp.Or(status.TargetURL, c.page(fmt.Sprintf("%s/-/pipelines/%d", req.Repo, status.PipelineID))), status))
+		runs = append(runs, runOf("", cmp.Or(status.TargetURL, c.site.Page(fmt.Sprintf("%s/-/pipelines/%d", req.Repo, status.PipelineID))), status))
 	}
 	return result(op, runs)
 }

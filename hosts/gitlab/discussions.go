@@ -53,7 +53,7 @@ func (op *operation) discussions() []discussion {
 func (op *operation) comment(in reviewkit.Conversation, thread string, note gl.Note) reviewkit.Comment {
 	comment := reviewkit.Comment{
 		ID: commentID(note.ID, thread), Mine: note.Author.ID == op.me().ID, Author: op.user(note.Author.ID, note.Author.Username),
-		Body: note.Body, CreatedAt: valueOf(note.CreatedAt), URL: fmt.Sprintf("%s#note_%d", op.page(in.Repo+"/-"+pathOf(in)), note.ID),
+		Body: note.Body, CreatedAt: valueOf(note.CreatedAt), URL: fmt.Sprintf("%s#note_%d", op.site.Page(in.Repo+"/-"+pathOf(in)), note.ID),
 	}
 	if isTouched(note) && string(op.editors.Data[fmt.Sprint("n", note.ID)].LastEditedBy) != "null" {
 		comment.EditedAt = *note.UpdatedAt

@@ -3,7 +3,6 @@ package gitlab
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -65,14 +64,14 @@ func (c *Client) Remote(pr reviewkit.PullRequest) reviewkit.Remote {
 
 // RemoteOf says where to fetch commits of a project.
 func (c *Client) RemoteOf(repo string, commits ...string) reviewkit.Remote {
-	return reviewkit.Remote{URL: c.page(repo) + ".git", Commits: commits, Credentials: func(ctx context.Context, _ bool) (reviewkit.Credentials, error) {
+	return reviewkit.Remote{URL: c.site.Page(repo) + ".git", Commits: commits, Credentials: func(ctx context.Context, _ bool) (reviewkit.Credentials, error) {
 		return result(c.onProject(ctx, "reach", repo), reviewkit.Credentials{Username: "oauth2", Password: c.token})
 	}}
 }
 
 // Link implements [reviewkit.Linker].
 func (c *Client) Link(req reviewkit.LinkRequest) string {
-	link := c.page(req.Repo + "/-/blob/" + req.Commit + "/" + req.Path)
+	link := c.site.Page(req.Repo + "/-/blob/" + req.Commit + "/" + req.Path)
 	// A rendered file, such as Markdown, shows its lines only with "plain".
 	switch {
 	case req.Line < 1:
@@ -81,10 +80,6 @@ func (c *Client) Link(req reviewkit.LinkRequest) string {
 		return fmt.Sprintf("%s?plain=1#L%d-%d", link, req.StartLine, req.Line)
 	}
 	return fmt.Sprintf("%s?plain=1#L%d", link, req.Line)
-}
-
-func (c *Client) page(path string) string {
-	return c.site.String() + "/" + strings.ReplaceAll(url.PathEscape(path), "%2F", "/")
 }
 
 // pathOf is where a conversation is below its project, in the API and among the pages.

@@ -30,6 +30,11 @@ func (s Site) String() string {
 	return (&url.URL{Scheme: s.scheme, Host: s.host, Path: s.path}).String()
 }
 
+// Page returns the address of a path below the site, with each of its parts escaped.
+func (s Site) Page(path string) string {
+	return s.String() + "/" + strings.ReplaceAll(url.PathEscape(path), "%2F", "/")
+}
+
 var scpRemote = regexp.MustCompile(`^(?:[^@/]+@)?([\w.-]+):/?([^/].*)$`)
 
 // Path returns what follows the site in the address of a page or a git remote,
