@@ -108,6 +108,9 @@ func TestRepliesInTheBotsThreads(t *testing.T) {
 }
 
 func TestAReplyIsAnsweredOnceWhereverItsJobIsKilled(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	for _, tc := range []struct {
 		body, intent     string
 		call             llm.ToolCall

@@ -42,11 +42,13 @@ func TestClientIsAForge(t *testing.T) {
 }
 
 func TestClientIsAFixHost(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	kittest.TestFixHost(t, newHub(t).fixture())
 }
 
 func TestReadWebhookIsAWebhookReader(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	h := newHub(t)
 	request := func(t *testing.T, delivery ghtest.Delivery, secret string) *http.Request {

@@ -107,6 +107,9 @@ var nestings = []string{">", "- ", "[", "[a](", "![", "<svg>", "<code>", "<!--",
 func nested(unit string, size int) string { return "x\n" + strings.Repeat(unit, size/len(unit)) }
 
 func TestNestingHidesNoEarlierMention(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	for _, unit := range nestings {
 		got, _ := mention.Normalize(commentSaying("@reviewkit check\n\n"+nested(unit, reviewkit.MaxCommentLength)), "")
 		assert.Equal(t, "check", got.Directive, unit)

@@ -69,6 +69,9 @@ func TestPromptHoldsWhatTheModelNeeds(t *testing.T) {
 }
 
 func TestOneCallForAllUnlessTheyDoNotFit(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	quotes := strings.SplitAfter(strings.TrimSuffix(filler("a", 100), "\n"), "\n")
 	// An overflow that states no window is first tried with two lower output limits.
 	for window, wantCalls := range map[int]int{1 << 20: 1, 60_000: 3 + 2} {

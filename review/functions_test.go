@@ -58,6 +58,9 @@ func TestChangedFunctionIsShownWhole(t *testing.T) {
 }
 
 func TestHeadingNamesWhatTheChangeLiesIn(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	long := body("        ", "own", 200)
 	for name, tc := range map[string]struct{ path, content, heading string }{
 		"method":                  {"a.py", "class A:\n    def run(self):\n" + long, "@@ def run(self):\n"},

@@ -28,6 +28,7 @@ func TestMirrorConformance(t *testing.T) {
 }
 
 func TestWarmMirrorNeedsNoNetwork(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	for _, format := range []string{"sha1", "sha256"} {
 		s := newServer(t, "--object-format="+format)

@@ -33,6 +33,7 @@ func (s *server) topic() string {
 }
 
 func TestPushMovesABranchOnceWithAFreshToken(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	s, c, req := readyToPush(t)
 	req.Remote.Credentials = func(ctx context.Context, refresh bool) (reviewkit.Credentials, error) {

@@ -15,6 +15,7 @@ import (
 )
 
 func TestConformance(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	kittest.TestWorkspace(t, func(t *testing.T) (reviewkit.Workspace, kittest.CommitFunc) {
 		repo := gittest.New(t, "--bare")

@@ -16,6 +16,9 @@ import (
 )
 
 func TestAResolveCancelledAsItPushesFinishesAndSaysWhatLanded(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	s := newFixShop(t)
 	_, err := s.repo.Commit(ghtest.Commit{Files: map[string]string{config.Path: `{"resolve": {"checks": [{"run": "true"}]}}`}})
 	require.NoError(t, err)
@@ -45,6 +48,9 @@ func TestAResolveCancelledAsItPushesFinishesAndSaysWhatLanded(t *testing.T) {
 }
 
 func TestAResolveThatWaitsToPushCanBeCancelled(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	s := newFixShop(t)
 	_, err := s.pull.Reply("alice", s.pull.Threads()[0].ID, "@reviewkit fix this one")
 	require.NoError(t, err)
@@ -71,6 +77,9 @@ func TestAResolveThatWaitsToPushCanBeCancelled(t *testing.T) {
 }
 
 func TestAResolveInShadowModeIsNotPushed(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	s := newFixShop(t)
 	s.operator.Mode = config.ModeShadow
 	result := s.ask("@reviewkit fix the typo")

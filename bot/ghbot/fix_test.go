@@ -129,6 +129,9 @@ func TestFixOnThePullRequestTakesTheInstructionAlone(t *testing.T) {
 }
 
 func TestFixInShadowModeWritesNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	s := newFixShop(t)
 	s.operator.Mode = config.ModeShadow
 	head := s.pull.Info().HeadSHA
@@ -139,6 +142,9 @@ func TestFixInShadowModeWritesNothing(t *testing.T) {
 }
 
 func TestWhichCommentsAreAFix(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	s := newFixShop(t)
 	accept := func(opts ghbot.Options, login, body string) (bot.Job, string) {
 		comment := reviewkit.Comment{ID: "issue-" + login + body, Author: reviewkit.User{Login: login}, Body: body}
@@ -178,6 +184,9 @@ func TestWhichCommentsAreAFix(t *testing.T) {
 }
 
 func TestAQuestionAndAnInstructionGetTheFailingLog(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	s := newFixShop(t)
 	s.operator.Mode = config.ModeShadow
 	_, err := s.repo.SetCheckRun(ghtest.CheckRun{Name: "spell", HeadSHA: "work", Conclusion: "failure", Log: "a.txt:1: unknown word\n"})
@@ -191,6 +200,9 @@ func TestAQuestionAndAnInstructionGetTheFailingLog(t *testing.T) {
 }
 
 func TestAStoredPatchKeepsBytesThatAreNotUTF8(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	s := newFixShop(t)
 	s.operator.Mode = config.ModeShadow
 	_, err := s.repo.Commit(ghtest.Commit{Author: "alice", Branch: "work", Files: map[string]string{"a.txt": "thw total\nthe caf\xe9\n"}})

@@ -36,6 +36,9 @@ func learner(_ context.Context, req llm.Request) (llm.Response, error) {
 }
 
 func TestADeclineInGermanCountsUntilItIsForgotten(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	t.Parallel()
 	s := newShop(t, "")
 	require.NoError(t, s.github.AddUser("bob", ghtest.Write))

@@ -56,6 +56,9 @@ func (l *listener) Fix(_ context.Context, task fixloop.Task) (fixloop.Attempt, e
 }
 
 func TestAnOutsiderCannotAddToTheFeedbackOnceAWriterHasAsked(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	s, fixer := newShop(t, ""), &listener{}
 	_, pull := s.openFromFork()
 	say := func(login, body string) ghtest.Comment {

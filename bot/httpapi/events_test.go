@@ -74,6 +74,9 @@ func TestEventsEndWithTheStatusEvenWithoutAHistory(t *testing.T) {
 }
 
 func TestAQuietStreamHasHeartbeatsAndOutlivesTheTimeout(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	f := serve(t, func(o *httpapi.Options) { o.ClientTimeout = 500 * time.Millisecond })
 	f.add(bot.JobReview, "acme/shop", 7)
 	next := f.listen()

@@ -36,6 +36,9 @@ func TestNewNamesABadOption(t *testing.T) {
 }
 
 func TestPrivateRoutesNeedTheToken(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	on, off := serve(t), serve(t, func(o *httpapi.Options) { o.Token = "" })
 	on.add("review", "acme/shop", 7)
 	off.add("review", "acme/shop", 7)

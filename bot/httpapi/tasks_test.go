@@ -65,6 +65,9 @@ func TestAResolveIsPinnedToTheHeadOfItsRequest(t *testing.T) {
 }
 
 func TestABadBodyNamesItsField(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	f := serve(t)
 	const resolve = `{"repoId":1,"itemNumber":7,"taskType":"resolve",`
 	for body, field := range map[string]string{

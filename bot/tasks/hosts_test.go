@@ -102,6 +102,9 @@ func TestOneNameOnTwoHostsIsTwoConversations(t *testing.T) {
 }
 
 func TestOneHostsOutageHoldsUpNoOther(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	t.Parallel()
 	q, s := open(t, filepath.Join(t.TempDir(), "x.db"), tasks.Options{}), newScript()
 	var calls atomic.Int32

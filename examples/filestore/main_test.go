@@ -17,6 +17,9 @@ import (
 )
 
 func TestTheStoreKeepsItsContract(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	kittest.TestThreadStore(t, func(t *testing.T, _, _ string) (reviewkit.ThreadStore, reviewkit.PullRequest) {
 		s := &store{dir: t.TempDir(), user: reviewkit.User{Login: "reviewkit", Bot: true}}
 		pr := reviewkit.PullRequest{Conversation: reviewkit.Conversation{Repo: "acme/shop", Number: 7}, Change: reviewkit.Change{Head: "abc"}}

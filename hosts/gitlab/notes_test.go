@@ -68,6 +68,9 @@ func bodiesOf(comments []reviewkit.Comment) (bodies []string) {
 }
 
 func TestNothingRunsAQuickAction(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	t.Parallel()
 	w := newMergeRequest(t, gitlabtest.ProjectOptions{})
 	w.mustSubmit(reviewkit.VerdictComment, onLines(1, 1, "root"))
@@ -159,6 +162,9 @@ func TestTopLevelDiscussionsAreComments(t *testing.T) {
 }
 
 func TestResolvedByPush(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	t.Parallel()
 	const pushed = "zero\none\nTWO\nthree\nfour\nfive\n"
 	for name, test := range map[string]struct {

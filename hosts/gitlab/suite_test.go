@@ -112,6 +112,9 @@ func (w *world) fixture() kittest.Fixture {
 }
 
 func TestForge(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	t.Parallel()
 	kittest.TestForge(t, newWorld(t, gitlabtest.ProjectOptions{ResolveOutdated: true, DiffDelay: 3}).fixture())
 }

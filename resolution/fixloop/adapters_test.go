@@ -52,6 +52,7 @@ type wrappedHost struct{ reviewkit.FixHost }
 func (w wrappedHost) Unwrap() reviewkit.ThreadStore { return w.FixHost }
 
 func TestCIIsFoundThroughAWrapper(t *testing.T) {
+	skipIfShort(t)
 	s := newShop(t, false, nil)
 	s.opts.CITimeout = 0
 	engine := s.engine(fixing(theFix()))

@@ -158,6 +158,7 @@ func TestCIIsApprovedAndWatched(t *testing.T) {
 }
 
 func TestARerunOfAFinishedRequestStillReportsItsPush(t *testing.T) {
+	skipIfShort(t)
 	s := newShop(t, false, nil)
 	first := s.resolve(fixing(theFix()))
 	report := s.pull.Comments()[0]

@@ -46,6 +46,7 @@ func (s *shop) botWriter() publish.Writer {
 }
 
 func TestOnlyRequestsReachTheFixerWithTheirHistory(t *testing.T) {
+	skipIfShort(t)
 	s := newShop(t, false, nil)
 	w := s.botWriter()
 	for _, body := range []string{"@reviewkit why is the rate two?", "LGTM", "Could this have a test?"} {
@@ -78,6 +79,7 @@ const failedJob = "2030-01-02T03:04:05.0000000Z ##[group]Run pytest\n2030-01-02T
 	"2030-01-02T03:04:06.0000000Z \x1b[31mZeroDivisionError\x1b[0m with CANARY-0000\n2030-01-02T03:04:07.0000000Z ##[error]Process completed with exit code 1.\n"
 
 func TestFailingCIIsFeedback(t *testing.T) {
+	skipIfShort(t)
 	s := newShop(t, false, nil)
 	s.opts.Identity.Secrets = []string{"CANARY-0000"}
 	for _, run := range []ghtest.CheckRun{

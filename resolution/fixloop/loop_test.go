@@ -120,6 +120,7 @@ func TestIncompleteSelfReviewBlocksThePush(t *testing.T) {
 }
 
 func TestFailedCheckGoesBackAndItsFixIsReviewed(t *testing.T) {
+	skipIfShort(t)
 	s := newShop(t, false, nil)
 	s.opts.Checks = append(s.opts.Checks,
 		fixloop.Check{Name: "flaky", Run: "false", Optional: true}, fixloop.Check{Run: "false", Paths: []string{"*.js"}})
@@ -227,6 +228,7 @@ func TestDeletedOrSkippedTestIsAFinding(t *testing.T) {
 }
 
 func TestConflictIsMergedAndItsResolutionReviewed(t *testing.T) {
+	skipIfShort(t)
 	s := newShop(t, false, files{"other.py": "UNRELATED\n"})
 	authors := s.pull.Info().HeadSHA
 	base := s.commit(s.repo, "main", files{"calc.py": "rate = 3\nfee = 1\n"})

@@ -25,6 +25,7 @@ func (h otherHost) PushAccess(ctx context.Context, req reviewkit.RepoRequest) (r
 }
 
 func TestTheLoopFollowsTheHostsTraits(t *testing.T) {
+	skipIfShort(t)
 	s := newShop(t, false, nil)
 	host := otherHost{s.client, reviewkit.Traits{CannotResolve: true, RepliesApart: true, CIPaths: []string{"pipes"}, ConfigPaths: []string{"bot.json"}}}
 	protected := []string{"ops/[main].yml", "Pipes/a.yml", "bot.json", ".github/workflows/ci.yml"}
@@ -75,6 +76,7 @@ func (h *pushResolved) Resolve(ctx context.Context, req reviewkit.ResolveRequest
 }
 
 func TestFeedbackThatAPushResolvedIsStillFixed(t *testing.T) {
+	skipIfShort(t)
 	s := newShop(t, false, nil)
 	host, in := &pushResolved{FixHost: s.client}, reviewkit.ConversationRequest{Conversation: reviewkit.Conversation{Repo: s.repo.FullName, Number: s.pull.Number}}
 	threads, err := host.Threads(t.Context(), in)

@@ -27,6 +27,9 @@ func openWithCaches(t *testing.T, kind sandbox.Kind, repository string, caches s
 }
 
 func TestCachesLastForOneRepositoryAndOneRunnerAtATime(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	for _, kind := range []sandbox.Kind{sandbox.Bubblewrap, sandbox.None} {
 		caches := sandbox.Caches{Dir: tempDir(t)}
 		first := openWithCaches(t, kind, "shop", caches)

@@ -13,6 +13,7 @@ import (
 )
 
 func TestCheckClosesAFixedThreadOnlyWithPostAndOnlyOnce(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	m := maintainerAfterAFix(t, `{}`, judges(resolution.StatusFixed, mendedLine), noFindings)
 

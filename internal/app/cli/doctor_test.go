@@ -89,6 +89,7 @@ func TestDoctorNamesWhatAModelCannotDo(t *testing.T) {
 }
 
 func TestDoctorPassesAHealthySetUp(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	m := newMaintainer(t, obedient, nil)
 	m.actAs("")

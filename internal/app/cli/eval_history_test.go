@@ -55,6 +55,7 @@ func (o outcome) history(t *testing.T) (report render.History) {
 }
 
 func TestEvalHistoryShowsTheFixToTheJudgeAloneAndResumes(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	u := newHistorian(t)
 	u.repo.Git("commit", "--quiet", "--allow-empty", "--reuse-message", "HEAD") // A repeated fix is one bug.

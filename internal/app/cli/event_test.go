@@ -83,6 +83,7 @@ func TestEachSurfaceGetsOneAnswerInItsPlace(t *testing.T) {
 }
 
 func TestOpenedThenFixedThenAskedEndsResolved(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	var pushed atomic.Bool
 	m := newMaintainer(t, func(ctx context.Context, req llm.Request) (llm.Response, error) {
@@ -131,6 +132,7 @@ func TestIrrelevantWebhooksCostNoRequest(t *testing.T) {
 }
 
 func TestEventWritesNothingUnlessAskedAndAllowed(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	m := newMaintainer(t, answering("It adds prices."), nil)
 	requireShadow := func(out outcome, want string) {

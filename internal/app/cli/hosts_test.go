@@ -95,6 +95,7 @@ func TestATokenGoesOnlyToItsOwnHost(t *testing.T) {
 }
 
 func TestTheHostFollowsFromTheNameTheCloneAndTheEnvironment(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	u := newTraveller(t)
 	for _, c := range []struct{ setUp, remote, ref, asks, refuses string }{

@@ -28,6 +28,7 @@ func (m *maintainer) serverBot() *ghbot.Bot {
 }
 
 func TestTheCLIAndTheBotGiveTheSameResults(t *testing.T) {
+	skipIfShort(t)
 	leaky := strings.Replace(cartSource, faultyLine, faultyLine+" // "+apiKey, 1)
 	m := newMaintainer(t, func(ctx context.Context, req llm.Request) (llm.Response, error) {
 		if isCheck(req) {

@@ -43,6 +43,7 @@ func TestPostingAgainMakesNoCallAndNoWrite(t *testing.T) {
 }
 
 func TestPostPrintsTheThreadsThatItStarted(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	m := newMaintainer(t, answers(oneFinding), nil)
 	assert.Regexp(t, `cart.go:4 · new · bug\n  \S+#discussion_r\d+\n`, m.review("--post").stdout)
@@ -218,6 +219,7 @@ func TestNothingIsPostedAfterAnInterrupt(t *testing.T) {
 }
 
 func TestAPushDuringTheReviewIsPointedOut(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	var m *maintainer
 	var once sync.Once

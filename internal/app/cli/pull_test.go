@@ -31,6 +31,7 @@ func TestADryRunWritesNothing(t *testing.T) {
 }
 
 func TestThePullRequestsBaseChoosesTheConfiguration(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	m := newMaintainer(t, answers(noFindings), files{
 		configPath: `{"reviewers": [{"name": "one", "promptFile": "brief.md"}]}`, "brief.md": "Mind the totals.",

@@ -108,6 +108,7 @@ func TestAFailedReviewIsNoAllClear(t *testing.T) {
 }
 
 func TestARetryShowsInTheProgress(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	u := newUser(t, answers(noFindings))
 	u.server.Inject(llmtest.FaultCutStream)

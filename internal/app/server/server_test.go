@@ -32,6 +32,9 @@ func TestBadSettingsAreRefusedWithTheirName(t *testing.T) {
 }
 
 func TestWebhooksAndTheAPILeadToReviews(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	t.Parallel()
 	s := newSite(t, "")
 	c := s.start()

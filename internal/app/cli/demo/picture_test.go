@@ -18,6 +18,9 @@ const picturePath = "../../../../docs/demo.svg"
 var update = flag.Bool("update", false, "redraw docs/demo.svg")
 
 func TestThePictureShowsTheRealOutput(t *testing.T) {
+	if testing.Short() {
+		t.Skip("slow")
+	}
 	got := onTerminal()
 	require.Equal(t, 0, got.code, got.stderr)
 	lines := []string{"\x1b[2m$\x1b[0m go run ./examples/reviewkit demo"}
