@@ -154,6 +154,13 @@ func TestDownload(t *testing.T) {
 	if testing.Short() {
 		t.Skip("starts many processes")
 	}
+	for _, program := range []string{"curl", "jq", "unzip"} {
+		if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") == "true" {
+			t.Fatal(err)
+		} else if err != nil {
+			t.Skip(err)
+		}
+	}
 	const installed, built = "Using reviewkit_v1.2.3_", "Building from source, because "
 	const named, tagged, onGitea = "GITHUB_ACTION_REPOSITORY=acme/kit", "GITHUB_ACTION_REF=v1.2.3", "GITEA_ACTIONS=true"
 	for name, test := range map[string]struct {
