@@ -28,7 +28,7 @@ func (a *app) hasSecret(host codeHost) bool {
 	if host.isGitHub() {
 		return len(ghclient.SecretsFromEnv(a.env.Getenv)) > 0
 	}
-	return host.HasCredential(a.hostEnv)
+	return host.HasCredential(a.variable)
 }
 
 // lacksSecrets reports whether a workflow's run was not given what a job needs.

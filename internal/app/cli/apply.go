@@ -63,7 +63,7 @@ Exit codes:
 	}
 	cmd.Flags().StringSliceVar(&flags.IDs, "id", nil, "apply only the suggestion of the finding `ID` (repeatable)")
 	cmd.Flags().BoolVar(&flags.DryRun, "dry-run", false, "say what would be applied, and write nothing")
-	cmd.Flags().StringVar(&flags.repo, "repo", "", "use the git repository that holds `DIR` (default: the current one)")
+	registerRepo(cmd, &flags.repo)
 	registerFormat(cmd, &flags.format, render.PlainFormats())
 	return cmd
 }

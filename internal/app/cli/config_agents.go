@@ -38,7 +38,7 @@ func (a *app) listAgents(cfg config.Config) (list agentList, _ error) {
 		} else if !slices.Contains(list.problems, err.Error()) {
 			list.problems = append(list.problems, err.Error())
 		}
-		if name = cmp.Or(name, a.envModel()); name != "" && !slices.Contains(list.models, name) {
+		if name = cmp.Or(name, a.variable("REVIEWKIT_MODEL")); name != "" && !slices.Contains(list.models, name) {
 			list.models = append(list.models, name)
 		}
 		return modelName{name: name}, nil
@@ -77,8 +77,6 @@ func (a *app) listAgents(cfg config.Config) (list agentList, _ error) {
 	}
 	return list, nil
 }
-
-func (a *app) envModel() string { return strings.TrimSpace(a.env.Getenv("REVIEWKIT_MODEL")) }
 
 func describeModel(model llm.LLM) string {
 	description := cmp.Or(llm.NameOf(model), "no model")
@@ -136,7 +134,7 @@ func (a *app) defaultModelSource(cfg config.Config, flag string) string {
 		return "the one in --model"
 	case cfg.Defaults.Model != "":
 		return "the one in defaults.model"
-	case a.envModel() != "":
+	case a.variable("REVIEWKIT_MODEL") != "":
 		return "the one in REVIEWKIT_MODEL"
 	}
 	if _, err := setup.EnvModels(a.env.Getenv)(""); err != nil {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
@@ -42,6 +43,11 @@ func SystemEnv() Env {
 	}
 	return env
 }
+
+// variable returns one of the environment's, without the space that a pasted value often has.
+func (a *app) variable(name string) string { return strings.TrimSpace(a.env.Getenv(name)) }
+
+func (a *app) isSet(variable string) bool { return a.variable(variable) != "" }
 
 // signalRepeatWindow is how long repeats of a signal count as the first. Wrappers
 // such as timeout(1) send one to the process and another to its group.

@@ -68,7 +68,7 @@ Exit codes:
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&flags.repo, "repo", "", "use the git repository that holds `DIR` (default: the current one)")
+	registerRepo(cmd, &flags.repo)
 	registerName(cmd, &flags.name)
 	registerFormat(cmd, &flags.format, render.PlainFormats())
 	return cmd

@@ -14,8 +14,12 @@ type sourceFlags struct {
 }
 
 func (f *sourceFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.repo, "repo", "", "use the git repository that holds `DIR` (default: the current one)")
+	registerRepo(cmd, &f.repo)
 	cmd.Flags().StringVar(&f.config, "config", "", "read the configuration from `FILE`, not from the repository")
+}
+
+func registerRepo(cmd *cobra.Command, dir *string) {
+	cmd.Flags().StringVar(dir, "repo", "", "use the git repository that holds `DIR` (default: the current one)")
 }
 
 // runFlags are those of every command that calls a model.

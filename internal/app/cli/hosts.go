@@ -26,19 +26,17 @@ type codeHost struct {
 
 func (h codeHost) isGitHub() bool { return h.Key == hosts.GitHub }
 
-func (a *app) hostEnv(name string) string { return strings.TrimSpace(a.env.Getenv(name)) }
-
 // codeHosts returns every kind of host, GitHub first.
 func (a *app) codeHosts() []codeHost {
 	var all []codeHost
 	for _, kind := range hosts.All() {
-		h := codeHost{Host: kind, setUp: kind.HasCredential(a.hostEnv) || kind.HasAddress(a.hostEnv)}
-		h.site, h.siteErr = kind.Site(a.hostEnv)
+		h := codeHost{Host: kind, setUp: kind.HasCredential(a.variable) || kind.HasAddress(a.variable)}
+		h.site, h.siteErr = kind.Site(a.variable)
 		all = append(all, h)
 	}
 	// The runners of Gitea and Forgejo put their own server and token in GitHub's variables.
 	gitHub := &all[0]
-	onGiteaRunner := a.hostEnv("GITEA_ACTIONS") == "true" || a.hostEnv("FORGEJO_ACTIONS") == "true"
+	onGiteaRunner := a.variable("GITEA_ACTIONS") == "true" || a.variable("FORGEJO_ACTIONS") == "true"
 	isGiteas := slices.ContainsFunc(all, func(h codeHost) bool { return h.Key == hosts.Gitea && h.siteErr == nil && h.site == gitHub.site })
 	if isGiteas || onGiteaRunner && gitHub.site.String() != "https://github.com" {
 		gitHub.setUp = false
@@ -136,7 +134,7 @@ func (a *app) hostOf(ctx context.Context, name, dir string) (codeHost, error) {
 		return host, err
 	}
 	// In a clone from an unknown host, a token with no address is likely that host's.
-	mayBeClones := remote != "" && len(ofClone) == 0 && host.HasCredential(a.hostEnv) && !host.HasAddress(a.hostEnv)
+	mayBeClones := remote != "" && len(ofClone) == 0 && host.HasCredential(a.variable) && !host.HasAddress(a.variable)
 	if !mayBeClones && !strings.HasSuffix(strings.TrimSuffix(strings.ToLower(remote), ".git"), repo) {
 		return host, nil
 	}
@@ -173,7 +171,7 @@ func (a *app) connect(ctx context.Context, host codeHost, progress *progress) (h
 	switch {
 	case host.siteErr != nil:
 		return nil, host.siteErr
-	case host.HasCredential(a.hostEnv):
+	case host.HasCredential(a.variable):
 	case host.isGitHub():
 		if err := a.loadSavedToken(ctx); err != nil {
 			return nil, err
@@ -182,5 +180,5 @@ func (a *app) connect(ctx context.Context, host codeHost, progress *progress) (h
 	default:
 		return nil, reviewkit.Errorf(reviewkit.ErrUnauthorized, "no credential for %s: set %s", host.site, host.TokenVariable)
 	}
-	return host.Connect(a.hostEnv, opts)
+	return host.Connect(a.variable, opts)
 }

@@ -43,7 +43,7 @@ Exit codes:
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.initRepository(cmd.Context(), flags) },
 	}
-	cmd.Flags().StringVar(&flags.repo, "repo", "", "use the git repository that holds `DIR` (default: the current one)")
+	registerRepo(cmd, &flags.repo)
 	cmd.Flags().Var(choice[string]{&flags.host, parseHostKey, hostKeys()}, "host",
 		"set up for `HOST`: github, gitlab, or gitea, which covers Forgejo (default: the remote's)")
 	cmd.Flags().StringVar(&flags.model, "model", "", "review with `PROVIDER/MODEL` (default: REVIEWKIT_MODEL, or by the key that is set)")

@@ -36,8 +36,6 @@ type jobModels struct {
 	found     []render.Row
 }
 
-func (a *app) isSet(variable string) bool { return strings.TrimSpace(a.env.Getenv(variable)) != "" }
-
 func (a *app) chooseModels(cfg config.Config, flag string) (m jobModels, err error) {
 	if m.usual, err = a.usualModel(cfg, flag); err != nil {
 		return m, err
@@ -78,7 +76,7 @@ func (a *app) usualModel(cfg config.Config, flag string) (string, error) {
 	if flag != "" && cfg.Defaults.Model != "" && flag != cfg.Defaults.Model {
 		return "", invalid("%s names the model %s, and init changes no file: edit it, or leave out --model", cfg.Source, cfg.Defaults.Model)
 	}
-	if name := strings.TrimSpace(cmp.Or(flag, cfg.Defaults.Model, a.envModel())); name != "" {
+	if name := strings.TrimSpace(cmp.Or(flag, cfg.Defaults.Model, a.variable("REVIEWKIT_MODEL"))); name != "" {
 		return name, setup.CheckModelName(name)
 	}
 	model, err := setup.EnvModels(a.env.Getenv)("")

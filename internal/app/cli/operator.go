@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"strings"
-
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/config"
 	"github.com/reviewkit/reviewkit/internal/app/setup"
 )
 
-func (a *app) operatorPath() string { return strings.TrimSpace(a.env.Getenv(setup.OperatorVariable)) }
+func (a *app) operatorPath() string { return a.variable(setup.OperatorVariable) }
 
 // loadOperator reads the operator's file, if there is one. It comes before any
 // other configuration is read.

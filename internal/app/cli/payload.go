@@ -103,7 +103,7 @@ func (p payloadFields) giteaEventType(event string) string {
 func (a *app) checkSender(d delivery) error {
 	_, fromHost := d.host.path(d.page)
 	// A runner may know its server by another name than the one on its pages.
-	_, runsOnHost := d.host.path(a.hostEnv("GITHUB_SERVER_URL") + "/")
+	_, runsOnHost := d.host.path(a.variable("GITHUB_SERVER_URL") + "/")
 	if d.host.isGitHub() || fromHost || runsOnHost {
 		return nil
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
-	"strings"
 
 	"github.com/reviewkit/reviewkit"
 	"github.com/reviewkit/reviewkit/config"
@@ -81,5 +80,5 @@ func (a *app) loadOwnConfig(ctx context.Context, path string) (config.Config, er
 
 // botName is empty for the default name.
 func (a *app) botName(flag string) string {
-	return cmp.Or(flag, strings.TrimSpace(a.env.Getenv("REVIEWKIT_NAME")))
+	return cmp.Or(flag, a.variable("REVIEWKIT_NAME"))
 }
