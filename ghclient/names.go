@@ -68,7 +68,7 @@ func (c *Client) ParseRef(ref string) (reviewkit.Conversation, error) {
 	conversation := reviewkit.Conversation{Repo: repo, Number: int(number)}
 	if _, err := repositoryOf(conversation); err != nil || numberErr != nil {
 		return reviewkit.Conversation{}, invalid("%q names no pull request; write owner/repo#7 or %s/owner/repo/pull/7",
-			hostkit.Quote(withoutUser(ref)), c.at.web)
+			hostkit.QuoteAddress(ref), c.at.web)
 	}
 	return conversation, nil
 }
@@ -94,7 +94,7 @@ func (c *Client) RepoOf(remoteURL string) (string, error) {
 		}
 	}
 	return "", invalid("the git remote %q is no repository on %s; name the pull request as owner/repo#7",
-		hostkit.Quote(withoutUser(remoteURL)), c.at.web.Host)
+		hostkit.QuoteAddress(remoteURL), c.at.web.Host)
 }
 
 // serves reports whether a git remote is on the client's host. SSH has a port
@@ -110,9 +110,4 @@ func (c *Client) serves(remote *url.URL) bool {
 func (c *Client) otherHost(what, host string) error {
 	return invalid("the %s is on %q, but the GitHub host is %s; to use another, set GITHUB_SERVER_URL and a token for it",
 		what, hostkit.Quote(host), c.at.web.Host)
-}
-
-// withoutUser drops all before an address's last "@", where a token may be.
-func withoutUser(address string) string {
-	return address[strings.LastIndex(address, "@")+1:]
 }
